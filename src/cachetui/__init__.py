@@ -1,0 +1,20 @@
+"""cachetui: a terminal inspector for LLM prompt caching."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cachetui.engine.gate import CheckResult, check
+    from cachetui.record.middleware import Recorder
+
+__version__ = "0.1.0"
+__all__ = ["CheckResult", "Recorder", "check"]
+
+_HOMES = {"CheckResult": "engine.gate", "check": "engine.gate", "Recorder": "record.middleware"}
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use: the Anthropic SDK alone takes over a second to import.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cachetui' has no attribute {name!r}")
+    return getattr(import_module(f"cachetui.{_HOMES[name]}"), name)

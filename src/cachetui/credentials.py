@@ -1,0 +1,20 @@
+"""API keys that turn up inside prompts, as when an agent reads a .env file."""
+
+import re
+
+# Each starts with a literal, so that a whole request can be searched at the speed of memory.
+FORMS = {
+    "sk-": r"sk-(?<![A-Za-z0-9]sk-)(?=[a-z-]*[A-Z0-9])[A-Za-z0-9_-]{20,}",
+    "AIza": r"AIza[A-Za-z0-9_-]{35}(?![A-Za-z0-9+/])",
+    "AKIA": r"AKIA[A-Z0-9]{16}(?![A-Za-z0-9+/])",
+    "ghp_": r"ghp_[A-Za-z0-9]{30,}",
+    "github_pat_": r"github_pat_[A-Za-z0-9_]{30,}",
+    "xoxb-": r"xoxb-[A-Za-z0-9-]{20,}",
+    "Bearer ": r"Bearer (?=[A-Za-z_.-]*[0-9])[A-Za-z0-9_.~+/=-]{20,}",
+}
+_ANY_FORM = re.compile("|".join(FORMS.values()))
+
+
+def mask_credentials(text: str) -> str:
+    """Keeps the length, so that a place in the text stays where it is."""
+    return _ANY_FORM.sub(lambda key: "•" * len(key[0]), text) if any(start in text for start in FORMS) else text

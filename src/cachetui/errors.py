@@ -1,0 +1,13 @@
+"""Failures that are the user's to fix, and so get a message in place of a traceback."""
+
+
+class UsageError(Exception):
+    """A wrong call or a broken setting. The command exits with 2."""
+
+
+class UnreadableError(Exception):
+    """A file or record that cannot be read. The message names the cause."""
+
+
+# What JSON of an unexpected shape raises on its way through code that trusts the shape.
+MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError, OverflowError)

@@ -1,0 +1,1 @@
+"""Finds, tails and reads logs. Every format comes out as `Exchange`s."""

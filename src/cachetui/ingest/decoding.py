@@ -1,0 +1,57 @@
+"""JSON and times as programs really write them."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import TypeVar
+
+import msgspec
+
+from cachetui.ingest.exchange import Json
+
+T = TypeVar("T")
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LAST_SECOND = 4e9  # the year 2096; a larger epoch time counts in a finer unit
+
+
+def decode(decoder: msgspec.json.Decoder[T], data: bytes | str) -> T:
+    try:
+        return decoder.decode(data)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        return decoder.decode(strict_json(data))
+
+
+def strict_json(data: bytes | str) -> bytes:
+    """Rewrites what only lenient writers allow: NaN, and half a surrogate pair."""
+    value = json.loads(data, parse_constant=lambda _: None)
+    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
+
+
+def epoch(value: Json) -> float | None:
+    """Seconds since 1970 from ISO 8601, an HTTP date, or an epoch time in any unit. No zone means UTC."""
+    if value is None or value == "":
+        return None
+    if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
+        moment = _moment(value)
+        value = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        units: tuple[float, ...] = (1,)
+    else:
+        units = (1, 1e3, 1e6, 1e9)
+    for unit in units:
+        if 0 <= (seconds := float(value) / unit) < _LAST_SECOND:
+            return seconds
+    raise ValueError("the time is out of range")
+
+
+def _moment(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        if text[:4].isdigit():
+            return datetime.fromisoformat(text.upper().removesuffix("UTC").replace("/", "-").strip())
+        from email.utils import parsedate_to_datetime  # rare, and slow to import
+
+        return parsedate_to_datetime(text)

@@ -1,0 +1,91 @@
+"""One logged call, whatever format it was logged in."""
+
+import re
+from typing import Any
+
+from msgspec import Raw, Struct
+
+Json = Any
+ABSENT = Raw(b"null")
+MODEL_CALL = re.compile(r"/(messages|completions|responses|converse|invoke)[\w-]*/?(\?|$)|:\w*(Content|Predict)")
+
+
+class Body(Struct, gc=False):
+    """The fields of a request that bear on caching, in every dialect. History stays unparsed."""
+
+    messages: list[Raw] | int | None = None
+    input: list[Raw] | str | dict[str, Raw] | None = None
+    contents: list[Raw] | None = None
+    tools: Raw = ABSENT
+    toolConfig: Raw = ABSENT
+    system: Raw = ABSENT
+    instructions: Raw = ABSENT
+    systemInstruction: Raw = ABSENT
+    system_instruction: Raw = ABSENT
+
+    model: Json = None
+    modelId: Json = None
+    additionalModelRequestFields: Json = None
+    anthropic_beta: Json = None
+    anthropic_version: Json = None
+    betas: Json = None
+    cache_control: Json = None
+    cache_salt: Json = None
+    cachedContent: Json = None
+    chat_template_kwargs: Json = None
+    context_management: Json = None
+    generationConfig: Json = None
+    inference_geo: Json = None
+    inferenceConfig: Json = None
+    metadata: Json = None
+    output_config: Json = None
+    output_format: Json = None
+    parallel_tool_calls: Json = None
+    previous_response_id: Json = None
+    prompt_cache_key: Json = None
+    prompt_cache_options: Json = None
+    reasoning: Json = None
+    reasoning_effort: Json = None
+    response_format: Json = None
+    service_tier: Json = None
+    speed: Json = None
+    store: Json = None
+    text: Json = None
+    thinking: Json = None
+    thread: Json = None
+    tool_choice: Json = None
+    verbosity: Json = None
+
+    @property
+    def has_prompt(self) -> bool:
+        if isinstance(self.messages, list) or self.contents is not None:
+            return True
+        return self.model is not None and isinstance(self.input, list | str)
+
+
+class Lineage(Struct, gc=False, array_like=True):
+    """A call's place in a coding client's session."""
+
+    client: str  # named only by a transcript, which also knows the conversation and the previous call
+    key: str  # the same in every copy of the call; empty if the log has none
+    session: str
+    agent: str = ""  # empty on the main thread
+    previous: str | None = None  # the key of the call before it
+    events: tuple[str, ...] = ()  # what happened in between; see `analysis.evidence`
+
+
+class Exchange(Struct, gc=False):
+    line: int
+    offset: int  # the bytes of the file that belong to this call
+    length: int
+    request: Body | None = None
+    response: Json = None  # an object, a list of events, or the text of a stream
+    url: str = ""
+    headers: dict[str, Json] | None = None
+    status: int | None = None
+    started: float | None = None
+    duration: float | None = None
+    first_byte: float | None = None
+    request_id: str | None = None
+    lineage: Lineage | None = None
+    gap: str | None = None  # what this format leaves out of the request

@@ -1,0 +1,100 @@
+"""Finding log files and opening them, archives included."""
+
+import gzip
+import io
+import os
+import re
+import stat
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO
+
+from cachetui.errors import UnreadableError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+MAX_UNPACKED = 64 * 2**30
+BUFFER = 2**18
+
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_NEVER_LOGS = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
+# Read through the body dump's index, or as part of their session.
+_COMPANION = re.compile(r"([0-9a-f-]{36}\.request|req_\w+\.response|agent-\w+\.meta)\.json$")
+
+
+def find(roots: Iterable[str], complain: Callable[[str, str], None]) -> Iterator[tuple[str, os.stat_result]]:
+    """Every regular file at or under the roots, once, however many links lead to it."""
+    seen: set[tuple[int, int] | str] = set()
+    pending = list(roots)[::-1]
+    while pending:
+        path = pending.pop()
+        try:
+            status = os.stat(path)  # noqa: PTH116 - pathlib triples the cost of a scan
+            if (key := identity(path, status)) in seen:
+                continue
+            seen.add(key)
+            if stat.S_ISDIR(status.st_mode):
+                names = sorted(filter(may_be_log, os.listdir(path)), reverse=True)  # noqa: PTH208
+                pending += [os.path.join(path, name) for name in names]  # noqa: PTH118
+            elif stat.S_ISREG(status.st_mode):
+                yield path, status
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            complain(path, reason(error))
+
+
+def may_be_log(name: str) -> bool:
+    return name not in _NEVER_LOGS and not (name.endswith(".json") and _COMPANION.match(name))
+
+
+def identity(path: str, status: os.stat_result) -> tuple[int, int] | str:
+    """Survives a rename, on file systems that number their files."""
+    return (status.st_dev, status.st_ino) if status.st_ino else path
+
+
+def reason(error: OSError) -> str:
+    return f"cannot be read: {(error.strerror or str(error)).lower()}"
+
+
+def is_archive(start: bytes) -> bool:
+    return start.startswith((_GZIP, _ZSTD))
+
+
+@contextmanager
+def open_log(path: str, buffer: int = BUFFER) -> Iterator[BinaryIO]:
+    """The file's content, unpacked. Any failure to read it raises `UnreadableError`."""
+    try:
+        with io.FileIO(path) as raw:
+            archived = is_archive(raw.read(4))
+            raw.seek(0)
+            file = io.BufferedReader(raw, buffer)
+            yield io.BufferedReader(_Unpacked(file), 2**16) if archived else file
+    except OSError as error:
+        raise UnreadableError(reason(error)) from error
+
+
+class _Unpacked(io.RawIOBase):
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._size = 0
+        self._stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else zstd.ZstdFile(file)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        try:
+            count = self._stream.readinto1(buffer)
+        except (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError) as error:
+            raise UnreadableError(f"the archive is damaged or cut short ({error})") from error
+        self._size += count
+        if self._size > MAX_UNPACKED:
+            raise UnreadableError(f"unpacks to more than the limit of {MAX_UNPACKED >> 30} GiB")
+        return count

@@ -1,0 +1,56 @@
+"""Claude Code's body dump: an index.jsonl that pairs request and response files."""
+
+from pathlib import Path, PureWindowsPath
+from typing import TypeVar
+
+import msgspec
+
+from cachetui.errors import UnreadableError
+from cachetui.ingest.decoding import decode
+from cachetui.ingest.documents import MAX_DOCUMENT
+from cachetui.ingest.exchange import Body, Exchange, Json, Lineage
+from cachetui.ingest.formats.reader import Reader
+
+T = TypeVar("T")
+
+_BODY = msgspec.json.Decoder(Body)
+_ANY = msgspec.json.Decoder()
+
+
+class BodyDump(Reader):
+    self_contained = False
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        return "request_file" in record and "response_file" in record
+
+    def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
+        entry = _ANY.decode(data)
+        request = self._load(entry.get("request_file"), _BODY, line)
+        response = self._load(entry.get("response_file"), _ANY, line)
+        if request is None and response is None:
+            return None
+        source = entry.get("query_source") or ""
+        agent = source if source.startswith("agent") else ""
+        key = entry.get("message_id") or entry["request_id"]
+        return Exchange(
+            line,
+            offset,
+            len(data),
+            request,
+            response,
+            started=self.time(entry.get("timestamp"), line),  # the end, but the dump has nothing nearer
+            request_id=entry.get("request_id"),
+            lineage=Lineage("", key, entry.get("session_id") or "", agent),
+        )
+
+    def _load(self, name: str | None, decoder: msgspec.json.Decoder[T], line: int) -> T | None:
+        # Only the last part of the name counts, so that an index cannot point outside its folder.
+        path = Path(self.path).parent / PureWindowsPath(name or "").name
+        if not path.is_file() or path.stat().st_size > MAX_DOCUMENT:
+            self.warn(line, "a body that it names is missing or too large")
+            return None
+        try:
+            return decode(decoder, path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise UnreadableError("a body that it names cannot be read as JSON") from error

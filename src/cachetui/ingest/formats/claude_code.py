@@ -1,0 +1,183 @@
+"""Claude Code transcripts: usage always, and the whole request where the version records it."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import PureWindowsPath
+from typing import BinaryIO
+
+import msgspec
+from msgspec import Raw, Struct
+
+from cachetui.errors import MALFORMED
+from cachetui.ingest.exchange import Exchange, Json, Lineage
+from cachetui.ingest.formats.claude_lines import LINE, Line, Message, unfamiliar
+from cachetui.ingest.formats.claude_requests import Requests
+from cachetui.ingest.formats.reader import Label, Reader
+
+CLIENT = "claude-code"
+_OPENING_TYPES = {"summary", "file-history-snapshot"}
+_TITLE_KEYS = ("customTitle", "aiTitle")
+_MARKUP = re.compile(r"\s*(<[a-z-]+>|Caveat: |\[Request interrupted)")
+_ANY = msgspec.json.Decoder()
+
+
+class Reply(Struct, gc=False):
+    """The lines of one call."""
+
+    first: Line
+    message: Message  # from its last line, which has the final output count
+    parts: list[Raw]
+    line: int
+    offset: int
+    end: int
+    agent: str = ""
+
+
+class ClaudeCode(Reader):
+    independent_lines = False
+
+    def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
+        super().__init__(path, warn)
+        self.requests = Requests()
+        self.lines: dict[str | None, Line] = {}
+        self.replies: dict[str, Reply] = {}
+        self._changed: dict[str, Reply] = {}
+        self._unlinked: dict[str, Reply] = {}  # a parent can be written after its child
+        self._previous_end = 0
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        if record.get("type") in _OPENING_TYPES:
+            return "leafUuid" in record or "messageId" in record
+        return "type" in record and ("sessionId" in record or "parentUuid" in record)
+
+    def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
+        try:
+            entry = LINE.decode(data)
+        except msgspec.ValidationError:
+            entry = unfamiliar(data)
+        if entry.uuid:
+            self.lines[entry.uuid] = entry
+        kind, message = entry.type, entry.message
+        if kind == "assistant":
+            if message and message.model != "<synthetic>":
+                self._add_to_reply(entry, message, line, offset + len(data))
+        elif kind == "user":
+            if message:
+                self.requests.unhashed.append(("user", [message.content]))
+        elif kind and kind.startswith("api-request"):
+            with suppress(msgspec.ValidationError):
+                self.requests.feed(data)
+        elif entry.subtype == "api_error" and entry.uuid:
+            return self._failure(entry, data, line, offset)
+        return None
+
+    def _failure(self, entry: Line, data: bytes, line: int, offset: int) -> Exchange:
+        status = _ANY.decode(data).get("error", {}).get("status")
+        exchange = Exchange(line, offset, len(data), None, {"error": "error"}, started=self.time(entry.timestamp, line))
+        exchange.status = status if isinstance(status, int) else None
+        exchange.lineage = Lineage(CLIENT, str(entry.uuid), entry.sessionId or "", entry.agentId or "")
+        return exchange
+
+    def _add_to_reply(self, entry: Line, message: Message, line: int, end: int) -> None:
+        key = message.id = message.id or entry.requestId or entry.uuid or f"{self.path}:{line}"
+        reply = self.replies.get(key)
+        if reply is None:
+            reply = self.replies[key] = Reply(entry, message, [], line, self._previous_end, end)
+        if key not in self._changed or self.requests.by_id:
+            self.requests.unhashed.append(("assistant", reply.parts))
+        reply.parts.append(message.content)
+        if len(message.usage) > 4:  # not null
+            reply.message = message
+        reply.end = self._previous_end = end
+        self._changed[key] = reply
+
+    def flush(self) -> Iterator[Exchange]:
+        linked = {key: reply for key, reply in self._unlinked.items() if self._walk_back(key, reply)[0]}
+        changed, self._changed = self._changed | linked, {}
+        for key, reply in changed.items():
+            self._unlinked.pop(key, None)
+            yield self._exchange(key, reply)
+
+    def _exchange(self, key: str, reply: Reply) -> Exchange:
+        first, message = reply.first, reply.message
+        previous, between = self._walk_back(key, reply)
+        if first.isSidechain:
+            reply.agent = first.agentId or (previous and previous.agent) or key
+        if previous is None and (between[-1] if between else first).parentUuid:
+            self._unlinked[key] = reply
+        events = _events(first, between, previous.first) if previous else ()
+        previous_key = previous.message.id if previous else None
+        lineage = Lineage(CLIENT, key, first.sessionId or "", reply.agent, previous_key, events)
+        response = {"id": key, "model": message.model, "usage": _ANY.decode(message.usage)}
+        response["diagnostics"] = message.diagnostics
+        exchange = Exchange(reply.line, reply.offset, reply.end - reply.offset, None, response)
+        exchange.lineage, exchange.request_id = lineage, first.requestId
+        if first.requestRef in self.requests.by_id:
+            exchange.request = self.requests.rebuild(first.requestRef)
+            sent = self.requests.by_id[first.requestRef].timestamp
+        else:
+            sent = next((line for line in between if line.type == "user"), first).timestamp
+        if first.requestRef and exchange.request is None:
+            exchange.gap = "the request: a part of it is missing from this transcript"
+        exchange.started = self.time(sent, reply.line)
+        return exchange
+
+    def _walk_back(self, key: str, reply: Reply) -> tuple[Reply | None, list[Line]]:
+        """The call before this one, and the lines between them, newest first."""
+        between: list[Line] = []
+        line = reply.first
+        while (parent := self.lines.get(line.parentUuid or line.logicalParentUuid)) and len(between) < len(self.lines):
+            line = parent
+            if line.message and line.message.id != key and (previous := self.replies.get(line.message.id or "")):
+                return previous if previous.first.isSidechain == reply.first.isSidechain else None, between
+            between.append(line)
+        return None, between[: len(self.lines) - 1]
+
+    @staticmethod
+    def label(stream: BinaryIO) -> Label:
+        found: dict[str, str] = {}
+        for data in stream:
+            if "prompt" not in found or b'Title"' in data[:80]:
+                with suppress(*MALFORMED):
+                    found |= _label_parts(_ANY.decode(data))
+        title = next((found[key] for key in (*_TITLE_KEYS, "prompt") if key in found), "")
+        return Label(title, PureWindowsPath(found.get("cwd", "")).name)
+
+
+def _label_parts(record: Json) -> dict[str, str]:
+    parts = {key: str(record[key]) for key in (*_TITLE_KEYS, "cwd") if record.get(key)}
+    if record.get("type") == "user" and not record.get("isMeta") and not record.get("isCompactSummary"):
+        content = record["message"]["content"]
+        texts = [content] if isinstance(content, str) else [block.get("text") for block in content]
+        if prompt := next((text for text in texts if text and not _MARKUP.match(text)), None):
+            parts["prompt"] = prompt
+    return parts
+
+
+def _events(first: Line, between: list[Line], previous: Line) -> tuple[str, ...]:
+    events = []
+    if first.version != previous.version:
+        events.append("upgrade")
+    if first.sessionId != previous.sessionId:
+        events.append("resume")
+    for line in between:
+        if line.type == "user" and line.message:
+            opening = bytes(memoryview(line.message.content)[:200])
+            if b"tool_reference" in opening:
+                events.append("tool_reference")
+            elif opening.startswith(b'"<command-name>/exit<'):
+                events.append("resume")
+            elif b'"[Request interrupted' in opening:
+                events.append("interrupt")
+        elif line.subtype in ("compact_boundary", "microcompact_boundary"):
+            events.append("compaction")
+        elif detail := line.attachment or line.data:
+            if detail.hookName == "SessionStart:resume":
+                events.append("resume")
+            elif detail.type == "deferred_tools_delta":
+                events.append("tool_list")
+            elif detail.type in ("plan_mode", "plan_mode_exit", "auto_mode"):
+                events.append("permission_mode")
+    return tuple(events)

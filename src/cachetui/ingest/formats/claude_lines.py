@@ -1,0 +1,52 @@
+"""The lines of a Claude Code transcript, typed so that their prose is skipped and not parsed."""
+
+import msgspec
+from msgspec import Raw, Struct
+
+from cachetui.ingest.exchange import ABSENT, Json
+
+
+class Message(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: Raw = ABSENT
+    usage: Raw = ABSENT
+    diagnostics: Json = None
+
+
+class Detail(Struct, gc=False):
+    type: str | None = None
+    hookName: str | None = None
+
+
+class Link(Struct, gc=False):
+    """All that is needed of a line of a kind that we do not know."""
+
+    type: str | None = None
+    uuid: str | None = None
+    parentUuid: str | None = None
+
+
+class Line(Link, gc=False):
+    logicalParentUuid: str | None = None
+    subtype: str | None = None
+    sessionId: str | None = None
+    agentId: str | None = None
+    isSidechain: bool | None = None
+    timestamp: Json = None
+    version: str | None = None
+    requestId: str | None = None
+    requestRef: str | None = None
+    message: Message | None = None
+    attachment: Detail | None = None
+    data: Detail | None = None
+
+
+LINE = msgspec.json.Decoder(Line)
+_LINK = msgspec.json.Decoder(Link)
+
+
+def unfamiliar(data: bytes) -> Line:
+    """Keeps the chain whole across a line whose fields mean something else. A damaged call is an error."""
+    link = _LINK.decode(data)
+    return LINE.decode(data) if link.type == "assistant" else Line(link.type, link.uuid, link.parentUuid)

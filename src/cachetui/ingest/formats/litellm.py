@@ -1,0 +1,66 @@
+"""LiteLLM's standard logging payload."""
+
+import msgspec
+from msgspec import Raw
+
+from cachetui.ingest.exchange import Body, Exchange, Json
+from cachetui.ingest.formats.reader import Reader
+
+_ENDPOINTS = {"anthropic_messages": "/v1/messages", "responses": "/v1/responses", "completion": "/chat/completions"}
+_SYSTEM_GAP = "the system prompt: LiteLLM does not log one that is sent as blocks to /v1/messages"
+
+
+class _Payload(msgspec.Struct, gc=False):
+    call_type: str
+    model: str | None = None
+    messages: list[Raw] | str | dict[str, Raw] | None = None
+    model_parameters: Body | None = None
+    response: Json = None
+    status: str | None = None
+    cache_hit: Json = None
+    api_base: str | None = None
+    error_information: Json = None
+    startTime: Json = None
+    endTime: Json = None
+    completionStartTime: Json = None
+
+
+_PAYLOAD = msgspec.json.Decoder(_Payload)
+_ROLE = msgspec.json.Decoder(dict[str, Raw])
+
+
+class LiteLLM(Reader):
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        return "call_type" in record and "startTime" in record
+
+    def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
+        payload = _PAYLOAD.decode(data)
+        endpoint = _ENDPOINTS.get(payload.call_type) or _ENDPOINTS.get(payload.call_type.removeprefix("a"))
+        if endpoint is None or payload.cache_hit is True:  # its own response cache answered: no provider was called
+            return None
+        origin = "/".join((payload.api_base or "").split("/")[:3])
+        request = payload.model_parameters or Body()
+        request.model = payload.model
+        exchange = Exchange(line, offset, len(data), request, payload.response, url=origin + endpoint)
+        if not isinstance(payload.messages, list) or b"redacted-by-litellm" in data:
+            exchange.gap = "the messages: LiteLLM's message logging is off"
+        elif endpoint == "/v1/responses":
+            request.input = payload.messages
+        else:
+            request.messages = payload.messages
+            if endpoint == "/v1/messages" and not _has_system(request, payload.messages):
+                exchange.gap = _SYSTEM_GAP
+        if payload.status == "failure":
+            code = str((payload.error_information or {}).get("error_code"))
+            exchange.status = int(code) if code.isdigit() else 500
+        if started := self.time(payload.startTime, line):
+            exchange.started = started
+            exchange.duration = (self.time(payload.endTime, line) or started) - started or None
+            exchange.first_byte = (self.time(payload.completionStartTime, line) or started) - started or None
+        return exchange
+
+
+def _has_system(request: Body, messages: list[Raw]) -> bool:
+    leads = bool(messages) and bytes(_ROLE.decode(messages[0]).get("role", b"")) == b'"system"'
+    return leads or bytes(request.system) != b"null"

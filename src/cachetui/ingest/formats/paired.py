@@ -1,0 +1,63 @@
+"""Home-made logs with the request on one line and its response on another, joined by an id."""
+
+from collections.abc import Callable, Iterable
+
+import msgspec
+
+from cachetui.ingest.exchange import Exchange, Json
+from cachetui.ingest.formats.request_log import REQUEST_KEYS, RequestLog
+
+_ID_KEYS = ("request_id", "call_id", "correlation_id", "req_id", "id", "trace_id")
+_RESPONSE_KEYS = ("response", "resp", "response_body")
+_KIND_KEYS = ("type", "event", "kind", "direction")
+_TIME_KEYS = ("timestamp", "ts", "time")
+
+
+class PairedLog(RequestLog):
+    independent_lines = False
+
+    def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
+        super().__init__(path, warn)
+        self._waiting: dict[Json, Exchange] = {}
+        self._unreported: dict[int, Exchange] = {}
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        unanswered = not any(key in record for key in (*_RESPONSE_KEYS, "usage"))
+        return unanswered and _first(record, _ID_KEYS) is not None and RequestLog.recognises(record)
+
+    def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
+        record = msgspec.json.decode(data)
+        if _is_response(record):
+            return self._answer(record, line)
+        exchange = super().feed(data, line, offset)
+        if exchange is None or exchange.response:
+            return exchange
+        self._waiting[_first(record, _ID_KEYS)] = self._unreported[line] = exchange
+        return None
+
+    def flush(self) -> Iterable[Exchange]:
+        unanswered, self._unreported = self._unreported, {}
+        return unanswered.values()
+
+    def _answer(self, record: Json, line: int) -> Exchange | None:
+        exchange = self._waiting.pop(_first(record, _ID_KEYS), None)
+        if exchange is None:
+            self.warn(line, "a response to no request in this file")
+            return None
+        self._unreported.pop(exchange.line, None)
+        response = _first(record, (*_RESPONSE_KEYS, "body", "data")) or record
+        self.add_response(exchange, response, _first(record, ("status", "status_code")))
+        if exchange.started and (ended := self.time(_first(record, _TIME_KEYS), line)):
+            exchange.duration = max(0, ended - exchange.started)
+        return exchange
+
+
+def _first(record: Json, keys: tuple[str, ...]) -> Json:
+    return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
+def _is_response(record: Json) -> bool:
+    if "response" in str(_first(record, _KIND_KEYS)).lower():
+        return True
+    return _first(record, _RESPONSE_KEYS) is not None and _first(record, (*REQUEST_KEYS, "messages")) is None

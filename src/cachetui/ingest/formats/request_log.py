@@ -1,0 +1,105 @@
+"""One call a line: the exchange log, its home-made variations, claude-trace and claude-tap."""
+
+import msgspec
+
+from cachetui.errors import UnreadableError
+from cachetui.ingest.decoding import decode
+from cachetui.ingest.exchange import Body, Exchange, Json
+from cachetui.ingest.formats.reader import Reader
+
+REQUEST_KEYS = ("request", "req", "request_body", "body")
+_NAMES_A_MODEL = {"model", "modelId", "anthropic_version", "inferenceConfig", "contents"}
+
+
+class Record(Body, gc=False):
+    """A line, the wrapper around its request, or the request itself: logs nest these in every way."""
+
+    request: "Record | str | None" = None
+    req: "Record | str | None" = None
+    request_body: "Record | str | None" = None
+    body: "Record | str | None" = None
+    response: Json = None
+    resp: Json = None
+    response_body: Json = None
+    usage: Json = None
+    timestamp: Json = None
+    ts: Json = None
+    time: Json = None
+    started_at: Json = None
+    start_time: Json = None
+    created_at: Json = None
+    duration_ms: float | None = None
+    first_byte_ms: float | None = None
+    url: str | None = None
+    path: Json = None
+    upstream_base_url: str | None = None
+    headers: Json = None
+    response_headers: Json = None
+    status: Json = None
+    status_code: Json = None
+
+    @property
+    def inner(self) -> "Record | None":
+        inner = self.request or self.req or self.request_body or self.body
+        if isinstance(inner, str):
+            return decode(RECORD, inner) if inner.lstrip().startswith("{") else None
+        return inner
+
+    @property
+    def moment(self) -> Json:
+        return self.timestamp or self.ts or self.time or self.started_at or self.start_time or self.created_at
+
+
+RECORD = msgspec.json.Decoder(Record)
+
+
+class RequestLog(Reader):
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        line = RECORD.decode(msgspec.json.encode(record))
+        if line.has_prompt:
+            return not _NAMES_A_MODEL.isdisjoint(record)  # a training set has messages too
+        return _request_in(line)[1] is not None
+
+    def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
+        record = RECORD.decode(data)
+        wrapper, request = _request_in(record)
+        url = wrapper.url or record.url or (wrapper.path if isinstance(wrapper.path, str) else "")
+        if request is None:
+            if url:
+                return None  # some other endpoint
+            raise UnreadableError("holds no request")
+        exchange = Exchange(line, offset, len(data), request, url=(record.upstream_base_url or "") + url)
+        if isinstance(headers := wrapper.headers or record.headers, dict):
+            exchange.headers = headers
+        if isinstance(record.response_headers, dict):
+            exchange.request_id = record.response_headers.get("request-id")
+        exchange.started = self.time(record.moment or wrapper.moment, line)
+        if record.duration_ms is not None:
+            exchange.duration = record.duration_ms / 1000
+        if record.first_byte_ms is not None:
+            exchange.first_byte = record.first_byte_ms / 1000
+        if record.upstream_base_url is not None and exchange.started and exchange.duration:
+            exchange.started -= exchange.duration  # claude-tap stamps the end
+        response = record.response or record.resp or record.response_body or (record.usage and {"usage": record.usage})
+        self.add_response(exchange, response, record.status or record.status_code)
+        return exchange
+
+    def add_response(self, exchange: Exchange, response: Json, status: Json) -> None:
+        if isinstance(response, dict) and ("body" in response or "body_raw" in response or "status_code" in response):
+            status = response.get("status_code") or response.get("status") or status
+            if exchange.started and (answered := self.time(response.get("timestamp"), exchange.line)):
+                exchange.first_byte = max(0, answered - exchange.started)
+            response = response.get("body") or response.get("body_raw")
+        exchange.response = response
+        if status and str(status).isdigit():
+            exchange.status = int(status)
+
+
+def _request_in(record: Record) -> tuple[Record, Record | None]:
+    """The request, and the object around it, which holds the URL and headers."""
+    wrapper = record
+    request: Record | None = record.inner or record
+    while request is not None and not request.has_prompt:
+        wrapper, request = request, request.inner
+    return wrapper, request

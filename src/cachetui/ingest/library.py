@@ -1,0 +1,112 @@
+"""The files that were read, and the way back to a call's bytes in them."""
+
+import shutil
+import tempfile
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import BinaryIO, cast
+
+from cachetui.errors import UnreadableError
+from cachetui.ingest.exchange import Exchange
+from cachetui.ingest.files import open_log
+from cachetui.ingest.formats import FORMATS
+from cachetui.ingest.formats.reader import Label
+from cachetui.ingest.scanner import Layout, Scanner
+
+_WHOLE_FILES_KEPT = 6
+_ARCHIVES_KEPT = 16
+
+
+@dataclass(eq=False)
+class LogFile:
+    number: int
+    path: str  # follows a rename
+    name: str  # as shown
+    layout: Layout
+    modified: float  # when it was found
+    problems: list[tuple[int, str]] = field(default_factory=list)
+    replaced: bool = False  # its path now holds something else
+
+
+class Library:
+    def __init__(self) -> None:
+        self.files: list[LogFile] = []
+        self._whole: OrderedDict[int, dict[int, Exchange]] = OrderedDict()
+        self._unpacked: OrderedDict[int, BinaryIO] = OrderedDict()
+        self._lock = threading.RLock()  # the UI rereads while the log is still loading
+
+    def add(self, path: str, name: str, layout: Layout, modified: float) -> LogFile:
+        self.files.append(LogFile(len(self.files), path, name, layout, modified))
+        return self.files[-1]
+
+    def exchange(self, number: int, line: int, offset: int) -> Exchange:
+        file = self.files[number]
+        if file.layout.document or not FORMATS[file.layout.format].independent_lines:
+            found = self._from_whole_file(file, line)
+        else:
+            with self._open(file) as stream:
+                stream.seek(offset)
+                read = Scanner(file.path, file.layout, lambda each: each, offset).read(stream, until=offset + 1)
+            found = read[0] if read else None
+        if found is None:
+            raise UnreadableError("has changed since it was read")
+        return found
+
+    def raw(self, number: int, line: int, offset: int, length: int) -> bytes:
+        """What the log holds of a call, for searching."""
+        file = self.files[number]
+        if file.layout.document or not FORMATS[file.layout.format].self_contained:
+            body = self.exchange(number, line, offset).request
+            values = (
+                (body.tools, body.system, *(body.messages if isinstance(body.messages, list) else ())) if body else ()
+            )
+            return b"".join(values)
+        with self._open(file) as stream:
+            stream.seek(offset)
+            return stream.read(length)
+
+    def label(self, number: int) -> Label:
+        file = self.files[number]
+        with open_log(file.path) as stream:
+            return FORMATS[file.layout.format].label(stream)
+
+    def _from_whole_file(self, file: LogFile, line: int) -> Exchange | None:
+        with self._lock:
+            exchanges = self._whole.pop(file.number, {})
+            if line not in exchanges:
+                with open_log(file.path) as stream:
+                    read = Scanner(file.path, file.layout, lambda each: each).read(stream)
+                exchanges = {exchange.line: exchange for exchange in read}
+            self._whole[file.number] = exchanges
+            if len(self._whole) > _WHOLE_FILES_KEPT:
+                self._whole.popitem(last=False)
+            return exchanges.get(line)
+
+    @contextmanager
+    def _open(self, file: LogFile) -> Iterator[BinaryIO]:
+        if not file.layout.archived:
+            with open_log(file.path, 2**14) as stream:
+                yield stream
+            return
+        with self._lock:
+            if file.number not in self._unpacked:
+                self._unpacked[file.number] = _unpack(file.path)
+            self._unpacked.move_to_end(file.number)
+            if len(self._unpacked) > _ARCHIVES_KEPT:
+                self._unpacked.popitem(last=False)[1].close()
+            yield self._unpacked[file.number]
+
+
+def _unpack(path: str) -> BinaryIO:
+    """An archive cannot seek, so it is unpacked to a nameless file that only this process can read."""
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    try:
+        with open_log(path) as stream:
+            shutil.copyfileobj(stream, copy)
+    except UnreadableError:
+        if not copy.tell():
+            raise
+    return cast(BinaryIO, copy)

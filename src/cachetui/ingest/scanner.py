@@ -1,0 +1,185 @@
+"""Recognises a file's format, and feeds its records to that format's reader."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import BinaryIO, Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from cachetui.errors import MALFORMED, UnreadableError
+from cachetui.ingest import documents
+from cachetui.ingest.decoding import strict_json
+from cachetui.ingest.exchange import Exchange
+from cachetui.ingest.files import is_archive, open_log
+from cachetui.ingest.formats import FORMATS
+
+T = TypeVar("T")
+
+MAX_LINE = 2**28
+_HEAD = 2**13
+_DOCUMENT_HEAD = 2**22  # tools and system may come before the first message
+_RECORDS_TO_RECOGNISE = 2000
+_PADDING = codecs.BOM_UTF8 + b"\0 \t\r\n"  # NULs: truncated under a writer that kept its place
+
+
+class Layout(NamedTuple):
+    format: str
+    document: bool = False
+    archived: bool = False
+
+    @property
+    def grows(self) -> bool:
+        """Reading can go on from where it stopped."""
+        return not (self.document or self.archived)
+
+    @property
+    def splits(self) -> bool:
+        """Reading can start at any line."""
+        return self.grows and FORMATS[self.format].independent_lines
+
+
+def recognise(path: str, *, documents_too: bool = True) -> Layout | None:
+    """None if the file is no log. Recognising a document means parsing all of it."""
+    with open(path, "rb", buffering=0) as raw:  # noqa: PTH123
+        archived = is_archive(raw.read(4))
+    with open_log(path, _HEAD) as stream:
+        head = stream.read(_HEAD).removeprefix(codecs.BOM_UTF8)
+        if document := documents.is_document(head):
+            head += stream.read(_DOCUMENT_HEAD)
+    if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0") and b"{" in head[:200]:
+        raise UnreadableError("is saved as UTF-16; save it as UTF-8")
+    if b"\0" in head.lstrip(b"\0")[:512]:
+        return None
+    if document and not (documents_too and documents.may_hold_calls(head)):
+        return None
+    with open_log(path, _HEAD) as stream:
+        records = documents.entries(stream) if document else iter(partial(stream.readline, MAX_LINE), b"")
+        name = _format_of(islice(records, _RECORDS_TO_RECOGNISE))
+    return Layout(name, document, archived) if name else None
+
+
+def _format_of(records: Iterable[bytes]) -> str | None:
+    for data in records:
+        if len(data) >= MAX_LINE:
+            raise UnreadableError(_TOO_LONG)
+        try:
+            fields = msgspec.json.decode(_mend(data))
+            if name := next((name for name, reader in FORMATS.items() if reader.recognises(fields)), None):
+                return name
+        except MALFORMED:
+            continue
+    return None
+
+
+_TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
+
+
+def _mend(data: bytes) -> bytes:
+    """The record in a line that a logger has prefixed, or a lenient writer has written."""
+    return strict_json(data[max(0, data.find(b'{"')) :])
+
+
+def _complaint(error: Exception) -> str:
+    if isinstance(error, UnreadableError):
+        return str(error)
+    if isinstance(error, RecursionError) or "ecursion limit" in str(error) or "depth limit" in str(error):
+        return "nested deeper than the limit of 200 levels"
+    if isinstance(error, UnicodeError) or "UTF-8" in str(error):
+        return "not valid UTF-8"
+    # The error's own text is left out: it may quote the log.
+    return "a field has a type or value that this format does not allow"
+
+
+class Scanner(Generic[T]):
+    """Reads one file, in one go or as it grows. `convert` turns each exchange into what is kept of it."""
+
+    def __init__(self, path: str, layout: Layout, convert: Callable[[Exchange], T | None], offset: int = 0) -> None:
+        self.layout = layout
+        self.offset = offset
+        self.lines = 0  # line ends passed since the starting offset
+        self.problems: list[tuple[int, str]] = []
+        self._convert = convert
+        self._reader = FORMATS[layout.format](path, lambda line, message: self.problems.append((line, message)))
+        self._found: list[T] = []
+
+    def read(self, stream: BinaryIO, *, until: float = float("inf"), growing: bool = False) -> list[T]:
+        """Reads the lines that start before `until`. The half-written end of a `growing` file is left for later."""
+        try:
+            if self.layout.document:
+                for number, data in enumerate(documents.entries(stream), 1):
+                    self._feed(data, number)
+            else:
+                self._read_lines(stream, until, growing)
+        except UnreadableError as error:
+            self.problems.append((self.lines + 1, str(error)))
+        for exchange in self._reader.flush():
+            self._keep(exchange)
+        found, self._found = self._found, []
+        return found
+
+    def _read_lines(self, stream: BinaryIO, until: float, growing: bool) -> None:
+        for data in iter(partial(stream.readline, MAX_LINE), b""):
+            if self.offset >= until:
+                return
+            if data[-1] == 10:
+                self.lines += 1
+                self._feed(data, self.lines)
+            elif len(data) == MAX_LINE:
+                self.lines += 1
+                self.problems.append((self.lines, _TOO_LONG))
+                self.offset += sum(_rest_of_line(stream))
+            elif growing and not _is_whole(data):
+                return
+            else:
+                self._feed(data, self.lines + 1)
+            self.offset += len(data)
+
+    def _feed(self, data: bytes, line: int) -> None:
+        try:
+            try:
+                exchange = self._reader.feed(data, line, self.offset)
+            except msgspec.ValidationError:
+                raise
+            except msgspec.DecodeError:
+                exchange = self._feed_mended(data, line)
+        except (UnreadableError, *MALFORMED) as error:
+            self.problems.append((line, _complaint(error)))
+        else:
+            if exchange:
+                self._keep(exchange)
+
+    def _feed_mended(self, data: bytes, line: int) -> Exchange | None:
+        if not data.strip(_PADDING):
+            return None
+        try:
+            mended = _mend(data)
+        except UnicodeError:
+            raise
+        except ValueError:
+            cut_short = not self.layout.document and not data.endswith(b"\n")
+            raise UnreadableError("not valid JSON" + ": the last line is cut short" * cut_short) from None
+        exchange = self._reader.feed(mended, line, self.offset)
+        return exchange and msgspec.structs.replace(exchange, length=len(data))
+
+    def _keep(self, exchange: Exchange) -> None:
+        try:
+            if (kept := self._convert(exchange)) is not None:
+                self._found.append(kept)
+        except (UnreadableError, *MALFORMED) as error:
+            self.problems.append((exchange.line, _complaint(error)))
+
+
+def _is_whole(data: bytes) -> bool:
+    try:
+        return data.rstrip().endswith(b"}") and bool(msgspec.json.decode(data, type=msgspec.Raw))
+    except MALFORMED:
+        return False
+
+
+def _rest_of_line(stream: BinaryIO) -> Iterator[int]:
+    for piece in iter(partial(stream.readline, _HEAD), b""):
+        yield len(piece)
+        if piece.endswith(b"\n"):
+            return

@@ -1,0 +1,91 @@
+"""Notices which files have changed. It polls; file events only hasten the next look."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from watchdog.events import FileSystemEvent, FileSystemEventHandler
+from watchdog.observers import Observer
+from xxhash import xxh3_64_intdigest
+
+from cachetui.ingest.files import find, identity, may_be_log
+
+Found = tuple[str, os.stat_result]
+
+POLL = 0.1  # seconds between looks at the files that changed last
+_FULL_SCAN_SHARE = 0.005  # of the time, at most, goes to looking at every file
+_WRITES = {"created", "modified", "moved"}
+_FINGERPRINTED = 4096
+
+
+def signature(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def fingerprint(stream: BinaryIO, end: int) -> int:
+    """Of the start and the end of what was read: it tells an appended file from a rewritten one."""
+    length = min(end, _FINGERPRINTED)
+    stream.seek(0)
+    start = stream.read(length)
+    stream.seek(end - length)
+    return xxh3_64_intdigest(start + stream.read(length))
+
+
+class Tail(FileSystemEventHandler):
+    def __init__(self, roots: list[str], complain: Callable[[str, str], None]) -> None:
+        self._roots, self._complain = roots, complain
+        self._old_rotations = {identity(*found) for found in find(self._rotations(), complain)}
+        self._old_rotations -= {identity(*found) for found in find(filter(os.path.isfile, roots), complain)}
+        self._touched: set[str] = set()
+        self._wake = threading.Event()
+        self._observer = Observer()
+        self._next_full_scan = 0.0
+
+    def watch(self) -> None:
+        with suppress(OSError):  # out of inotify watches, say: polling still finds everything
+            for root in map(Path, self._roots):
+                if root.exists():
+                    self._observer.schedule(self, str(root if root.is_dir() else root.parent), recursive=root.is_dir())
+            self._observer.start()
+
+    def close(self) -> None:
+        self._wake.set()
+        if self._observer.is_alive():
+            self._observer.stop()
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        if event.event_type in _WRITES and not (event.is_directory and event.event_type == "modified"):
+            self._touched.add(os.fsdecode(event.dest_path or event.src_path))
+            self._wake.set()
+
+    def wait(self) -> None:
+        self._wake.wait(POLL)
+        self._wake.clear()
+
+    def look(self, *, everywhere: bool = False) -> list[Found]:
+        """Files that may have changed, oldest first."""
+        touched = [self._touched.pop() for _ in range(len(self._touched))]
+        started = time.monotonic()
+        if everywhere or started >= self._next_full_scan:
+            found = list(find([*self._roots, *self._rotations()], self._complain))
+            self._next_full_scan = started + (time.monotonic() - started) / _FULL_SCAN_SHARE
+        else:
+            found = list(find(filter(self._is_followed, touched), self._complain))
+        found = [each for each in found if identity(*each) not in self._old_rotations]
+        return sorted(found, key=lambda each: each[1].st_mtime_ns)
+
+    def _is_followed(self, path: str) -> bool:
+        return any(
+            path.startswith(root) and all(map(may_be_log, Path(path[len(root) :]).parts)) for root in self._roots
+        )
+
+    def _rotations(self) -> Iterable[str]:
+        """A followed `a.log` may turn into `a.log.1` with lines that we have not yet read."""
+        for root in (Path(root) for root in self._roots if not Path(root).is_dir()):
+            with suppress(OSError):
+                marks = (f"{root.name}.", f"{root.name}-")
+                yield from [str(path) for path in root.parent.iterdir() if path.name.startswith(marks)]

@@ -1,0 +1,127 @@
+"""Blocks: the units that a cache key is made of."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+
+import orjson
+from msgspec import Raw, Struct
+from xxhash import xxh3_64_intdigest as digest_of
+
+from cachetui.ingest.exchange import Json
+
+MARKER_KEYS = frozenset({"cache_control", "cachePoint", "prompt_cache_breakpoint"})
+# Written into the prompt as they stand, so their key order counts.
+VERBATIM_KEYS = frozenset({"input", "input_schema", "parameters", "inputSchema"})
+TEXT_TYPES = ("text", "input_text", "output_text", None)
+
+_LIFETIMES = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
+_ROLES = {"tools": 1, "system": 2, "developer": 2, "user": 3, "assistant": 4}
+_ENCODED_MEDIA = re.compile(rb"[A-Za-z0-9+/]{2000,}+")
+_MEDIA_WEIGHT = 5000  # an image costs about as many tokens as this much text, whatever its bytes
+_SUMMARY = re.compile(
+    "summar|being continued|compact|earlier conversation|so far|résumé|resum[eo]|zusammenfassung|요약|要約|摘要|总结"
+)
+
+
+class Kind(IntEnum):
+    TEXT = 0
+    SUMMARY = 1  # opening text that reads like the summary of an earlier conversation
+    IMAGE = 2
+    THINKING = 3
+    TOOL = 4
+    TOOL_USE = 5
+    TOOL_RESULT = 6
+    OTHER = 7
+    MARKER = 8  # no block: it marks the one before it
+
+
+class Item(Struct, gc=False):
+    """A block with its content, as a dialect cuts it from a request."""
+
+    path: str
+    role: str
+    kind: Kind
+    value: Json
+    lifetime: int | None = None  # of its marker; 0 leaves it to the rules
+
+
+class Section(Struct, gc=False):
+    """A run of unparsed values in one layer, and how to cut each into items."""
+
+    layer: int
+    path: str
+    values: Sequence[Raw]
+    cut: Callable[[Json], Iterable[Item]]
+    first: int | None = None  # the index of the first value, where they are members of an array
+
+
+class Block(Struct, gc=False, array_like=True):
+    """A link in one layer's chain. Requests with a common history share its links."""
+
+    key: int  # stands for this block and all before it
+    parent: int
+    digest: int
+    kind: Kind
+    size: int  # in bytes of text, or what weighs as much
+    weight: int  # the sizes up to here
+    depth: int
+    position: int  # as the lookback counts
+    round: int  # changes of speaker so far: odd while the assistant speaks
+    ends: tuple[int, ...] = ()  # of a long block: hashes that outlast an edit elsewhere in it
+
+    def then(self, digest: int, kind: Kind, size: int, is_reply: int, ends: tuple[int, ...]) -> "Block":
+        in_run = kind is self.kind and (kind is Kind.TOOL_USE or kind is Kind.TOOL_RESULT)
+        return Block(
+            hash((self.key, digest)),
+            self.key,
+            digest,
+            kind,
+            size,
+            self.weight + size,
+            self.depth + 1,
+            self.position + (not in_run),
+            self.round + (is_reply != self.round & 1),
+            ends,
+        )
+
+    def then_item(self, item: Item) -> "Block":
+        form, kind = canonical(item.value), item.kind
+        if type(form) is str:
+            data = form.encode()
+            if not self.round and kind is Kind.TEXT and item.role == "user" and _SUMMARY.search(form[:300].lower()):
+                kind = Kind.SUMMARY
+        else:
+            data = orjson.dumps(form)
+        size, role = len(data), _ROLES.get(item.role, 0)
+        if kind is Kind.IMAGE:
+            size = _MEDIA_WEIGHT
+        elif size > 8192 and type(form) is not str:
+            size -= sum(len(media) - _MEDIA_WEIGHT for media in _ENCODED_MEDIA.findall(data))
+        ends = (digest_of(data[:96], role), digest_of(data[-96:], role)) if size >= 1024 else ()
+        return self.then(digest_of(data, role), kind, size, item.role == "assistant", ends)
+
+
+ROOT = Block(0, 0, 0, Kind.OTHER, 0, 0, 0, 0, 0)
+
+
+def canonical(value: Json) -> Json:
+    """The value without what the cache ignores: markers, nulls, key order, and the wrapping of plain text."""
+    if type(value) is dict:
+        if type(text := value.get("text")) is str and value.get("type") in TEXT_TYPES and not value.get("citations"):
+            return text
+        if value.get("signature"):  # thinking: logs redact its text, and the signature stands for it
+            return {"signature": value["signature"]}
+        return {
+            key: member if type(member) is str or key in VERBATIM_KEYS else canonical(member)
+            for key, member in sorted(value.items())
+            if member is not None and member is not False and key not in MARKER_KEYS
+        }
+    if type(value) is list:
+        members = [canonical(member) for member in value]
+        return members[0] if len(members) == 1 and type(members[0]) is str else members
+    return value
+
+
+def lifetime_of(marker: Json) -> int | None:
+    return _LIFETIMES.get(marker.get("ttl"), 0) if marker else None

@@ -1,0 +1,88 @@
+"""All that stays in memory of a call: counts, offsets and hashes. No prompt text."""
+
+from msgspec import Struct
+
+from cachetui.ingest.exchange import Lineage
+
+TOOLS, SYSTEM, MESSAGES = range(3)
+LAYERS = ("tools", "system", "messages")
+SUSPECT = 3  # in place of a layer: a setting that may cost the cache, though no rule says that it does
+
+SHORT, HOUR = 300, 3600
+
+
+class Usage(Struct, gc=False, array_like=True):
+    """Tokens as billed. `read`, `write` and `uncached` never overlap."""
+
+    read: int = 0
+    write: int = 0
+    uncached: int = 0
+    output: int = 0
+    write_long: int = 0  # the part of `write` on the longer, dearer lifetime
+    lifetime: int | None = None  # of the end of what was written
+    searches: int = 0
+    counted: bool = True  # the server reported a cached count, even if 0
+    looped: bool = False  # server tools ran, so the counts are of several passes
+    first_pass: "Usage | None" = None
+
+    @property
+    def prompt(self) -> int:
+        return self.read + self.write + self.uncached
+
+
+class Route(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
+    """Who served a call, and on what terms. Many calls share one."""
+
+    model: str = ""
+    asked: str = ""
+    dialect: str = ""
+    host: str = ""
+    upstream: str = ""
+    takes_markers: bool | None = None  # as the bill shows it
+    pricing: tuple[tuple[str, str], ...] = ()
+
+
+class Marker(Struct, frozen=True, gc=False, array_like=True):
+    layer: int
+    block: int  # its key
+    lifetime: int
+
+
+class Setting(Struct, frozen=True, gc=False, array_like=True):
+    path: str
+    layer: int  # the first that a change costs
+    digest: int
+
+
+class Outline(Struct, gc=False, array_like=True):
+    """A rendered request: the key of the last block of each layer."""
+
+    tools: int
+    system: int
+    messages: int
+    markers: tuple[Marker, ...] = ()
+    settings: tuple[Setting, ...] = ()
+    end_marker: int | None = None  # the lifetime of a marker that the server puts on the last block
+    continues: str | None = None  # the id of the response that holds the history
+    reply: int = 0  # kept only where a later request may continue it
+
+
+class Call(Struct, gc=False, array_like=True):
+    line: int
+    offset: int
+    length: int
+    route: Route
+    usage: Usage | None = None
+    outline: Outline | None = None
+    lineage: Lineage | None = None
+    id: str | None = None
+    request_id: str | None = None
+    started: float | None = None
+    duration: float | None = None
+    first_byte: float | None = None
+    failure: str | None = None
+    diagnosis: str | None = None  # the provider's own word on a miss
+    gap: str | None = None
+    advisors: tuple[tuple[str, Usage], ...] = ()  # other models that the call consulted
+    file: int = 0
+    order: float = 0  # when to replay it: its start, or what stands in for one

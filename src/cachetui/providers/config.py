@@ -1,0 +1,84 @@
+"""The built-in cache rules, and the user's overrides of rules and prices."""
+
+import re
+import tomllib
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from cachetui.errors import UsageError
+from cachetui.locations import config_folder
+from cachetui.providers.call import Route
+
+Count = Annotated[int, Meta(ge=1)]
+Price = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class Entry(Struct, kw_only=True, forbid_unknown_fields=True):
+    model: str = ""
+    host: str = ""
+
+    def __post_init__(self) -> None:
+        for pattern in (self.model, self.host):
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} is not a regular expression ({error})") from error
+
+    def matches(self, family: str, route: Route) -> bool:
+        named = self.model == route.model or re.search(self.model, family, re.IGNORECASE)
+        return bool(named and re.search(self.host, route.host))
+
+
+class RuleEntry(Entry, kw_only=True):
+    dated: date | None = None
+    source: str = ""
+    markers: bool | None = None
+    marks_the_end: bool | None = None
+    minimum: Annotated[int, Meta(ge=0)] | None = None
+    lifetime: Count | None = None
+    outlives_lifetime: bool | None = None
+    fades_after: Count | None = None
+    lookback: Count | None = None
+    step: Count | None = None
+    keeps_thinking: bool | None = None
+    default_effort: str | None = None
+    reads_count_to_limit: bool | None = None
+    self_hosted: bool | None = None
+
+
+class PriceEntry(Entry, kw_only=True):
+    """US dollars for a million tokens."""
+
+    input: Price
+    output: Price
+    read: Price | None = None
+    write: Price | None = None
+    write_long: Price | None = None
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    rules: list[RuleEntry] = []
+    prices: list[PriceEntry] = []
+
+
+class Config(Struct):
+    built_in_rules: list[RuleEntry]
+    rules: list[RuleEntry]
+    prices: list[PriceEntry]
+
+
+def load_config() -> Config:
+    path = config_folder() / "config.toml"
+    user = _read(path) if path.is_file() else _File()
+    return Config(_read(Path(__file__).with_name("rules.toml")).rules, user.rules, user.prices)
+
+
+def _read(path: Path) -> _File:
+    try:
+        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), _File)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path}: {error}") from error

@@ -1,0 +1,27 @@
+"""How each API lays out a request."""
+
+from cachetui.ingest.exchange import ABSENT, Body, Exchange
+from cachetui.providers.dialects.anthropic import Anthropic, AnthropicCompatible
+from cachetui.providers.dialects.converse import Converse
+from cachetui.providers.dialects.dialect import Dialect
+from cachetui.providers.dialects.gemini import Gemini
+from cachetui.providers.dialects.openai_chat import OpenAIChat
+from cachetui.providers.dialects.openai_responses import OpenAIResponses
+
+_ALL = (Anthropic(), AnthropicCompatible(), Converse(), Gemini(), OpenAIChat(), OpenAIResponses())
+DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in _ALL}
+
+
+def dialect_of(exchange: Exchange, body: Body, on_claude: bool) -> Dialect:
+    """By the URL where the log has one, and by the shape of the request otherwise."""
+    url = exchange.url
+    if not isinstance(body.messages, list):
+        return DIALECTS["gemini" if body.contents is not None else "openai-responses"]
+    if "/completions" in url:
+        return DIALECTS["openai-chat"]
+    if "/converse" in url or body.modelId or body.inferenceConfig or body.toolConfig is not ABSENT:
+        return DIALECTS["converse"]
+    if "/messages" in url or body.anthropic_version or body.thread or body.system is not ABSENT:
+        return DIALECTS["anthropic" if on_claude else "anthropic-compatible"]
+    routed = "/" in str(body.model)  # as gateways name models
+    return DIALECTS["anthropic" if on_claude and not routed else "openai-chat"]

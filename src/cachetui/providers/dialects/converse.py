@@ -1,0 +1,59 @@
+"""Bedrock Converse, and Nova's InvokeModel body, which has the same shape."""
+
+from collections.abc import Iterator
+
+import orjson
+
+from cachetui.ingest.exchange import Body, Json
+from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
+from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
+from cachetui.providers.dialects.dialect import Dialect, Settings, listed, member
+
+_KINDS = {
+    "text": Kind.TEXT,
+    "image": Kind.IMAGE,
+    "reasoningContent": Kind.THINKING,
+    "toolSpec": Kind.TOOL,
+    "toolUse": Kind.TOOL_USE,
+    "toolResult": Kind.TOOL_RESULT,
+}
+
+
+def _cut(blocks: Json, role: str, path: str) -> Iterator[Item]:
+    for index, block in enumerate(blocks or ()):
+        other = Kind.MARKER if list(block) == ["cachePoint"] else Kind.OTHER
+        kind = next((_KINDS[key] for key in block if key in _KINDS), other)
+        yield Item(f"{path}[{index}]", role, kind, block, lifetime_of(block.get("cachePoint")))
+
+
+def _cut_tools(config: Json) -> Iterator[Item]:
+    return _cut(member(config, "tools"), "tools", ".tools")
+
+
+def _cut_system(system: Json) -> Iterator[Item]:
+    return _cut(system, "system", "")
+
+
+def _cut_message(message: Json) -> Iterator[Item]:
+    return _cut(message["content"], message["role"], ".content")
+
+
+class Converse(Dialect):
+    name = "converse"
+
+    def sections(self, body: Body) -> list[Section]:
+        return [
+            Section(TOOLS, "toolConfig", (body.toolConfig,), _cut_tools),
+            Section(SYSTEM, "system", (body.system,), _cut_system),
+            Section(MESSAGES, "messages", listed(body.messages), _cut_message, 0),
+        ]
+
+    def settings(self, body: Body, headers: dict[str, Json]) -> Settings:
+        extra = body.additionalModelRequestFields
+        choice = member(orjson.loads(bytes(body.toolConfig)), "toolChoice")
+        return {
+            "additionalModelRequestFields.thinking": (MESSAGES, member(extra, "thinking")),
+            "additionalModelRequestFields.output_config": (MESSAGES, member(extra, "output_config")),
+            "toolConfig.toolChoice": (MESSAGES, None if choice == {"auto": {}} else choice),
+            "additionalModelRequestFields.anthropic_beta": (SUSPECT, member(extra, "anthropic_beta")),
+        }

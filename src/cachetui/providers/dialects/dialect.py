@@ -1,0 +1,86 @@
+"""What every dialect provides, and the parts that they share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from msgspec import Raw
+
+from cachetui.ingest.exchange import Body, Json
+from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
+
+Settings = dict[str, tuple[int, Json]]  # path: the first layer that a change costs, and the value
+
+_KINDS = {
+    **dict.fromkeys(("text", "input_text", "output_text"), Kind.TEXT),
+    **dict.fromkeys(("image", "image_url", "input_image"), Kind.IMAGE),
+    **dict.fromkeys(("thinking", "redacted_thinking", "reasoning"), Kind.THINKING),
+    **dict.fromkeys(("tool_use", "function_call", "custom_tool_call"), Kind.TOOL_USE),
+    **dict.fromkeys(("tool_result", "function_call_output", "custom_tool_call_output"), Kind.TOOL_RESULT),
+}
+
+
+class Dialect(ABC):
+    name: ClassVar[str]
+    continuation_keeps_head: ClassVar[bool] = False  # it inherits tools, system, settings and markers
+
+    @abstractmethod
+    def sections(self, body: Body) -> list[Section]:
+        """The request in the order in which the provider renders it. The messages come last."""
+
+    @abstractmethod
+    def settings(self, body: Body, headers: dict[str, Json]) -> Settings:
+        """What else the cache key depends on."""
+
+    def end_marker(self, body: Body) -> int | None:
+        return lifetime_of(body.cache_control)
+
+    def continues(self, body: Body) -> str | None:
+        return None
+
+    def can_be_continued(self, body: Body) -> bool:
+        return False
+
+    def reply(self, events: list[Json]) -> list[Json]:
+        """The response as the messages that a later request would echo."""
+        return []
+
+
+def listed(values: Json) -> list[Raw]:
+    return values if isinstance(values, list) else []
+
+
+def kind_of(block: Json) -> Kind:
+    return _KINDS.get(block.get("type"), Kind.OTHER)
+
+
+def marker_on(block: Json) -> int | None:
+    marker = block.get("cache_control") or block.get("prompt_cache_breakpoint")
+    if not marker and type(inner := block.get("content")) is list and inner and type(inner[-1]) is dict:
+        marker = inner[-1].get("cache_control")
+    return lifetime_of(marker) if marker else None
+
+
+def cut_content(content: Json, role: str, path: str = "") -> list[Item]:
+    if not isinstance(content, list):
+        return [Item(path, role, Kind.TEXT, content)] if content else []
+    return [
+        Item(f"{path}[{index}]", role, kind_of(block), block, marker_on(block))
+        if type(block) is dict
+        else Item(f"{path}[{index}]", role, Kind.TEXT, block)
+        for index, block in enumerate(content)
+    ]
+
+
+def cut_system(system: Json) -> list[Item]:
+    return cut_content(system, "system")
+
+
+def cut_tools(tools: Json) -> Iterator[Item]:
+    for index, tool in enumerate(tools or ()):
+        if not tool.get("defer_loading"):
+            yield Item(f"[{index}]", "tools", Kind.TOOL, tool, marker_on(tool))
+
+
+def member(value: Json, key: str) -> Json:
+    return value.get(key) if isinstance(value, dict) else None

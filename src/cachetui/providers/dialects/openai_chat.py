@@ -1,0 +1,98 @@
+"""OpenAI Chat Completions, and the servers and gateways that speak it."""
+
+from itertools import takewhile
+
+import msgspec
+
+from cachetui.ingest.exchange import Body, Json
+from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
+from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
+from cachetui.providers.dialects.dialect import Dialect, Settings, cut_content, cut_tools, listed, marker_on, member
+
+_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking_blocks")
+
+
+class _Speaker(msgspec.Struct, gc=False):
+    role: Json = None
+
+
+_SPEAKER = msgspec.json.Decoder(_Speaker)
+
+
+def _cut_message(message: Json) -> list[Item]:
+    role = message["role"]
+    if role in ("tool", "function"):
+        return [Item("", "user", Kind.TOOL_RESULT, message, marker_on(message))]
+    items = [Item(f".{key}", role, Kind.THINKING, message[key]) for key in _REASONING_KEYS if message.get(key)][:1]
+    items += cut_content(message.get("content"), role, ".content")
+    for index, call in enumerate(message.get("tool_calls") or ()):
+        call.pop("index", None)
+        items.append(Item(f".tool_calls[{index}]", role, Kind.TOOL_USE, call, marker_on(call)))
+    if items and message.get("cache_control"):
+        items[-1].lifetime = lifetime_of(message["cache_control"])
+    return items
+
+
+def openai_settings(body: Body) -> Settings:
+    """What Chat Completions and Responses have in common."""
+    return {
+        "prompt_cache_key": (TOOLS, body.prompt_cache_key),
+        "cache_salt": (TOOLS, body.cache_salt),
+        "parallel_tool_calls": (SUSPECT, body.parallel_tool_calls),
+        "reasoning.effort": (SUSPECT, member(body.reasoning, "effort")),
+        "tool_choice": (SUSPECT, None if body.tool_choice == "auto" else body.tool_choice),
+        "service_tier": (SUSPECT, body.service_tier),
+    }
+
+
+class OpenAIChat(Dialect):
+    name = "openai-chat"
+
+    def sections(self, body: Body) -> list[Section]:
+        messages = listed(body.messages)
+        lead = list(takewhile(lambda raw: _SPEAKER.decode(raw).role in ("system", "developer"), messages))
+        return [
+            Section(TOOLS, "tools", (body.tools,), cut_tools),
+            Section(SYSTEM, "messages", lead, _cut_message, 0),
+            Section(MESSAGES, "messages", messages[len(lead) :], _cut_message, len(lead)),
+        ]
+
+    def settings(self, body: Body, headers: dict[str, Json]) -> Settings:
+        return openai_settings(body) | {
+            "response_format": (SUSPECT, body.response_format),
+            "reasoning_effort": (SUSPECT, body.reasoning_effort),
+            "verbosity": (SUSPECT, body.verbosity),
+            "thinking": (SUSPECT, body.thinking),
+            "chat_template_kwargs": (SUSPECT, body.chat_template_kwargs),
+        }
+
+    def end_marker(self, body: Body) -> int | None:
+        return openai_end_marker(body)
+
+    def reply(self, events: list[Json]) -> list[Json]:
+        message: Json = {}
+        calls: dict[int, Json] = {}
+        for choice in (choice for event in events for choice in (event.get("choices") or ())[:1]):
+            if "message" in choice:
+                return [choice["message"]]
+            delta = choice.get("delta") or {}
+            _extend(message, delta, ("content", "reasoning_content", "reasoning"))
+            for piece in delta.get("tool_calls") or ():
+                call = calls.setdefault(piece.get("index", 0), {"type": "function", "function": {}})
+                _extend(call, piece, ("id",))
+                _extend(call["function"], piece.get("function") or {}, ("name", "arguments"))
+        return [{"role": "assistant", **message, "tool_calls": list(calls.values())}]
+
+
+def openai_end_marker(body: Body) -> int | None:
+    """Negative where the server marks the end unasked, which only some models do."""
+    options = body.prompt_cache_options
+    if body.cache_control or member(options, "mode") == "explicit":
+        return lifetime_of(body.cache_control)
+    return lifetime_of(options) or -1
+
+
+def _extend(whole: Json, piece: Json, keys: tuple[str, ...]) -> None:
+    for key in keys:
+        if isinstance(piece.get(key), str):
+            whole[key] = whole.get(key, "") + piece[key]

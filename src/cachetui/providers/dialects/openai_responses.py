@@ -1,0 +1,68 @@
+"""OpenAI Responses."""
+
+from msgspec import Raw
+from msgspec.json import encode
+
+from cachetui.ingest.exchange import Body, Json
+from cachetui.providers.blocks import Item, Kind, Section
+from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
+from cachetui.providers.dialects.dialect import (
+    Dialect,
+    Settings,
+    cut_content,
+    cut_system,
+    cut_tools,
+    kind_of,
+    listed,
+    marker_on,
+    member,
+)
+from cachetui.providers.dialects.openai_chat import openai_end_marker, openai_settings
+
+
+def _cut_input(item: Json) -> list[Item]:
+    if isinstance(item, str):
+        return cut_content(item, "user")
+    if "role" in item:
+        return cut_content(item.get("content"), item["role"], ".content")
+    kind = kind_of(item)
+    item.pop("status", None)
+    if "call_id" in item:
+        item.pop("id", None)  # clients may echo it or not
+    from_client = kind is Kind.TOOL_RESULT or str(item.get("type")).endswith(("_output", "_response"))
+    return [Item("", "user" if from_client else "assistant", kind, item, marker_on(item))]
+
+
+class OpenAIResponses(Dialect):
+    name = "openai-responses"
+
+    def sections(self, body: Body) -> list[Section]:
+        # Developer items stay among the messages: a continuation inherits them, and not the instructions.
+        if isinstance(body.input, str):
+            messages = Section(MESSAGES, "input", (Raw(encode(body.input)),), _cut_input)
+        else:
+            messages = Section(MESSAGES, "input", listed(body.input), _cut_input, 0)
+        return [
+            Section(TOOLS, "tools", (body.tools,), cut_tools),
+            Section(SYSTEM, "instructions", (body.instructions,), cut_system),
+            messages,
+        ]
+
+    def settings(self, body: Body, headers: dict[str, Json]) -> Settings:
+        return openai_settings(body) | {
+            "text.format": (SUSPECT, member(body.text, "format")),
+            "text.verbosity": (SUSPECT, member(body.text, "verbosity")),
+        }
+
+    def end_marker(self, body: Body) -> int | None:
+        return openai_end_marker(body)
+
+    def continues(self, body: Body) -> str | None:
+        return str(body.previous_response_id) if body.previous_response_id else None
+
+    def can_be_continued(self, body: Body) -> bool:
+        return body.store is not False
+
+    def reply(self, events: list[Json]) -> list[Json]:
+        outputs = (event.get("response", event).get("output") for event in reversed(events))
+        return next((output for output in outputs if output), [])

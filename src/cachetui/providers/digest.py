@@ -1,0 +1,84 @@
+"""Boils an exchange down to a `Call`."""
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote, urlsplit
+
+from cachetui.ingest.exchange import Body, Exchange, Json, Lineage
+from cachetui.providers.call import Call, Route
+from cachetui.providers.dialects import dialect_of
+from cachetui.providers.dialects.dialect import member
+from cachetui.providers.rendering import Renderer
+from cachetui.providers.streams import events
+from cachetui.providers.usage import read_answer
+
+_MODEL_IN_URL = re.compile(r"/(?:models?|deployments)/([^/]+?)(?::[a-z]+[A-Z]\w+|/|$)")
+_NOT_BILLED = re.compile(r"count[_-]?tokens|/input_tokens|/embeddings|/moderations|/batches", re.IGNORECASE)
+_SESSION = re.compile(r'session_(?:id"\s*:\s*")?([0-9a-f-]{36})')
+
+
+class Digester:
+    def __init__(self) -> None:
+        self.renderer = Renderer()
+
+    def call(self, exchange: Exchange) -> Call | None:
+        """None for a request that runs no model, such as a token count."""
+        host, model_in_url, billed = _parse_url(exchange.url)
+        if not billed:
+            return None
+        answer, body = read_answer(exchange.response), exchange.request
+        asked = model_in_url or (str(body.model or body.modelId or "")[:200] if body else "")
+        model = answer.model or asked
+        outline, dialect_name, lineage = None, "", exchange.lineage
+        if body and body.has_prompt:
+            dialect = dialect_of(exchange, body, "claude" in model and answer.takes_markers is not False)
+            headers = headers_of(exchange)
+            reply = dialect.reply(events(exchange.response)) if dialect.can_be_continued(body) else []
+            outline, dialect_name = self.renderer.outline(dialect, body, headers, reply), dialect.name
+            if not lineage and (body.metadata or headers):
+                lineage = _lineage(body, headers)
+        failure = None
+        if exchange.status and exchange.status >= 400:
+            failure = f"{exchange.status} {answer.error or 'error'}"
+        elif answer.error and not answer.usage:
+            failure = answer.error
+        return Call(
+            exchange.line,
+            exchange.offset,
+            exchange.length,
+            Route(model, asked, dialect_name, host, answer.upstream, answer.takes_markers, answer.pricing),
+            None if failure else answer.usage,
+            outline,
+            lineage,
+            answer.id,
+            str(exchange.request_id) if exchange.request_id else None,
+            exchange.started,
+            exchange.duration,
+            answer.prefill or exchange.first_byte,
+            failure,
+            answer.diagnosis,
+            exchange.gap,
+            answer.advisors,
+        )
+
+
+def headers_of(exchange: Exchange) -> dict[str, Json]:
+    return {name.lower(): value for name, value in exchange.headers.items()} if exchange.headers else {}
+
+
+@lru_cache(maxsize=256)
+def _parse_url(url: str) -> tuple[str, str, bool]:
+    parts = urlsplit(url)
+    model = None if "/completions" in parts.path else _MODEL_IN_URL.search(parts.path)
+    host = parts.netloc.rpartition("@")[2].lower()
+    return host, unquote(model[1]) if model else "", not _NOT_BILLED.search(parts.path)
+
+
+def _lineage(body: Body, headers: dict[str, Json]) -> Lineage | None:
+    """Claude Code names its session in each request, and flags a subagent's in the attribution block."""
+    named = _SESSION.search(str(member(body.metadata, "user_id")))
+    session = named[1] if named else headers.get("x-claude-code-session-id")
+    if not session:
+        return None
+    is_subagent = b"cc_is_subagent=true" in bytes(memoryview(body.system)[:300])
+    return Lineage("", "", str(session), "subagent" * is_subagent)
