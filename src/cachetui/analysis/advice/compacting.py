@@ -1,0 +1,97 @@
+"""What a long history costs to carry, and when a summary pays."""
+
+from math import ceil
+from typing import NamedTuple
+
+from cachetui.analysis.advice.scenario import Advice, Scenario
+from cachetui.analysis.causes import Cause
+from cachetui.analysis.turn import Conversation, Turn
+from cachetui.display import counted, dollars, tokens
+
+COMPACT_AT = 200_000  # tokens
+SUMMARY = 10_000
+
+
+class Outlook(NamedTuple):
+    per_turn: float  # to read the history as it is
+    one_off: float
+    saves_per_turn: float
+
+    @property
+    def pays_after(self) -> int:
+        return ceil(self.one_off / self.saves_per_turn)
+
+
+def _outlook(turn: Turn, before: int, after: int, summary: int) -> Outlook | None:
+    """One more read of the history, the summary as output, and the summary written to the cache."""
+    rates = turn.rates
+    if rates is None or after >= before or not rates.read:
+        return None
+    write = rates.write_long if turn.bill.write_long else rates.write
+    one_off = before * rates.read + summary * (rates.output + write - rates.read)
+    return Outlook(before * rates.read, one_off, (before - after) * rates.read)
+
+
+def _floor(conversation: Conversation) -> int:
+    """What a prompt comes down to: the preamble, for which the shortest prompt stands in, and a summary."""
+    return min(turn.bill.prompt for turn in conversation.turns) + SUMMARY
+
+
+def compacting_now(turn: Turn) -> str | None:
+    outlook = _outlook(turn, turn.bill.prompt, _floor(turn.conversation), SUMMARY) if turn.number else None
+    return outlook and (
+        f"At turn {turn.number}, reading its {tokens(turn.bill.prompt)} tokens costs {dollars(outlook.per_turn)} "
+        f"a turn. Compacting would cost ~{dollars(outlook.one_off)} once, "
+        f"and pay after {counted(outlook.pays_after, 'turn')}."
+    )
+
+
+def past_compaction(turn: Turn) -> str | None:
+    """Its break-even, and whether the conversation lasted that long."""
+    if turn.baseline is None:
+        return None
+    before, after = turn.baseline.bill.prompt, turn.bill.prompt
+    sizes = f"The prompt went from {tokens(before)} to {tokens(after)} tokens."
+    outlook = _outlook(turn, before, after, min(SUMMARY, after - turn.bill.read))
+    if outlook is None:
+        return sizes
+    later = turn.conversation.turns[turn.conversation.turns.index(turn) + 1 :]
+    lasted = 1 + next((count for count, each in enumerate(later) if _is_compaction(each)), len(later))
+    outcome = "it has paid" if lasted >= outlook.pays_after else "it has not paid"
+    return (
+        f"{sizes} That cost ~{dollars(outlook.one_off)} and saves {dollars(outlook.saves_per_turn)} a turn, "
+        f"so it breaks even after {counted(outlook.pays_after, 'turn')}. After {lasted:,}, {outcome}."
+    )
+
+
+def compact_earlier(scenario: Scenario) -> None:
+    long = dict.fromkeys(turn.conversation for turn in scenario.turns if turn.bill.prompt > COMPACT_AT)
+    first = scenario.turns[0].number if long else 0
+    savings = {conversation: _backtest(conversation, scenario, first) for conversation in long}
+    if (saving := sum(savings.values())) > scenario.floor:
+        worst = max(max(savings, key=savings.__getitem__).turns, key=lambda turn: turn.bill.prompt)
+        text = f"Compact once a prompt passes {tokens(COMPACT_AT)} tokens, as it did in "
+        text += f"{counted(len(long), 'conversation')}. {compacting_now(worst) or ''}"
+        assumes = f"a summary of {tokens(SUMMARY)} tokens would have served, with no file read again"
+        scenario.adopt(Advice("compact", saving, text.strip(), assumes), {})
+
+
+def _backtest(conversation: Conversation, scenario: Scenario, first: int) -> float:
+    floor, removed, saving, last = _floor(conversation), 0, 0.0, 0
+    for turn in conversation.turns:
+        bill, rates = scenario.bill(turn), turn.rates
+        if rates is None or turn.number < first:
+            continue
+        if bill.prompt < last - SUMMARY:  # really compacted, or rewound
+            removed = 0
+        elif last - removed > COMPACT_AT and (outlook := _outlook(turn, last - removed, floor, SUMMARY)):
+            saving, removed = saving - outlook.one_off, last - floor
+        # The removed history lies behind the preamble. On a miss it would have been written, not read.
+        unread = min(removed, max(0, removed + floor - SUMMARY - bill.read))
+        saving += removed * rates.read + rates.surcharge(bill, min(unread, bill.write + bill.uncached))
+        last = bill.prompt
+    return saving
+
+
+def _is_compaction(turn: Turn) -> bool:
+    return turn.verdict is not None and turn.verdict.reason.cause is Cause.COMPACTED

@@ -1,0 +1,113 @@
+"""The bill under the other lifetime, or with keep-alive reads, given the real gaps."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import ceil
+
+from cachetui.analysis.advice.markers import without_markers
+from cachetui.analysis.advice.scenario import Advice, Bills, Scenario, reading
+from cachetui.analysis.turn import Turn
+from cachetui.display import counted, dollars, span
+from cachetui.providers.call import HOUR, SHORT
+
+PING_EVERY = 270  # seconds
+_MOST_PINGS = 14  # beyond these, pings cost more than writing the entry again
+_SAME_GAPS = "the pauses between requests stay as they were"
+
+Option = tuple[Advice, Bills]
+
+
+def change_lifetimes(scenario: Scenario) -> None:
+    """Dropping markers rules out a better lifetime for them, so the larger saving goes first."""
+    drops, options = without_markers(scenario), list(_options(scenario))
+    if sum(advice.saves_usd for advice, _ in drops) > sum(max(0, advice.saves_usd) for advice, _ in options):
+        for advice, bills in drops:
+            scenario.adopt(advice, bills)
+            scenario.settled.update(bills)
+        options = list(_options(scenario))
+    for advice, bills in options:
+        if advice.saves_usd > scenario.floor:
+            scenario.adopt(advice, bills)
+        elif advice.saves_usd < 0:
+            scenario.remarks.append(advice.text)
+
+
+def _options(scenario: Scenario) -> Iterator[Option]:
+    groups: dict[tuple[str, int], list[Turn]] = defaultdict(list)
+    for turn in scenario.turns:
+        if turn.lifetime in (SHORT, HOUR) and turn.call.started and turn not in scenario.settled:
+            # Claude Code sets the lifetime of its subagents apart from that of the main thread.
+            sender = "" if not turn.call.lineage else "subagents" if turn.conversation.is_side else "the main thread"
+            groups[sender, turn.lifetime].append(turn)
+    for (sender, lifetime), turns in groups.items():
+        # Traffic too brief to hold one pause says nothing about pauses.
+        if lifetime == HOUR and (turns[-1].since(turns[0]) or 0) > SHORT:
+            yield _five_minutes(scenario, turns, sender)
+        elif lifetime == SHORT and any(_kept(turn, HOUR) > turn.bill.read for turn in turns if turn.ladder):
+            hour = _one_hour(scenario, turns, sender)
+            yield hour
+            banked = hour[0].saves_usd if hour[0].saves_usd > scenario.floor else 0
+            if not sender and (pings := _keep_warm(scenario, turns, banked)):
+                yield pings
+
+
+def _kept(turn: Turn, lifetime: float) -> int:
+    return next((rung.tokens for rung in turn.ladder if rung.idle <= lifetime), 0)
+
+
+def _one_hour(scenario: Scenario, turns: list[Turn], sender: str) -> Option:
+    bills = {turn: reading(bill := scenario.bill(turn), max(bill.read, _kept(turn, HOUR)), long=True) for turn in turns}
+    saving, pauses = scenario.saving(bills), sum(bills[turn].read > scenario.bill(turn).read for turn in turns)
+    how = f"in Claude Code's settings for {sender}" if sender else 'by adding "ttl": "1h" to every marker'
+    text = f"Use the 1-hour lifetime, {how}. It bridges {counted(pauses, 'pause')}, which outweighs its dearer writes."
+    if saving < 0:
+        whose = f" for {sender}" * bool(sender)
+        text = f"The 1-hour lifetime{whose} would bridge {counted(pauses, 'pause')} but cost {dollars(-saving)} more."
+    return Advice("ttl_1h", saving, text, _SAME_GAPS), bills
+
+
+def _five_minutes(scenario: Scenario, turns: list[Turn], sender: str) -> Option:
+    bills, latest = {}, turns[0]
+    for turn in turns:
+        bill = scenario.bill(turn)
+        paused = turn.ladder or (turn.idle or turn.since(latest) or 0) > SHORT
+        if paused or bill.write_long:
+            bills[turn] = reading(bill, min(bill.read, _kept(turn, SHORT)) if paused else bill.read, long=False)
+        latest = turn
+    saving = scenario.saving(bills)
+    how = f"in Claude Code's settings for {sender}" if sender else 'by taking "ttl": "1h" off the markers'
+    text = f"Use the 5-minute lifetime, {how}. The hour's dearer writes bridge too few pauses to pay."
+    if saving < 0:
+        text = (
+            f"The 1-hour lifetime{f' for {sender}' * bool(sender)} pays: 5 minutes would cost {dollars(-saving)} more."
+        )
+    return Advice("ttl_5m", saving, text, _SAME_GAPS), bills
+
+
+def _keep_warm(scenario: Scenario, turns: list[Turn], banked: float) -> Option | None:
+    """`banked`: what the hour saves. Pings replace the hour, so only the rest is theirs to claim."""
+    next_use = {turn.baseline: turn for turn in reversed(turns)}
+    gains = [0.0] * (_MOST_PINGS + 1)  # of allowing one ping more
+    for turn in turns:
+        assert turn.rates
+        later = next_use.get(turn)
+        gap = (later.since(turn) or 0) if later else _MOST_PINGS * PING_EVERY
+        for ping in range(1, min(_MOST_PINGS, int(gap // PING_EVERY)) + 1):
+            gains[ping] -= turn.cached * turn.rates.read
+        if turn.ladder and (needed := max(1, ceil((turn.ladder[0].idle - SHORT) / PING_EVERY))) <= _MOST_PINGS:
+            gains[needed] += scenario.saving(_bridged(scenario, [turn], _MOST_PINGS))
+    pings = max(range(len(gains)), key=lambda count: sum(gains[: count + 1]))
+    saving = sum(gains[: pings + 1])
+    if saving <= banked:
+        return None
+    text = f"After each request, resend it with max_tokens: 0 every {span(PING_EVERY)} of quiet, "
+    text += "once at most." if pings == 1 else f"up to {pings} times."
+    if banked:
+        text += f" This replaces the 1-hour lifetime, and saves {dollars(saving)} in all."
+    assumes = f"{_SAME_GAPS}; pings after a conversation's last turn are paid for too"
+    return Advice("keep_warm", saving - banked, text, assumes), _bridged(scenario, turns, pings)
+
+
+def _bridged(scenario: Scenario, turns: list[Turn], pings: int) -> Bills:
+    reach = pings * PING_EVERY + SHORT
+    return {turn: reading(bill := scenario.bill(turn), max(bill.read, _kept(turn, reach))) for turn in turns}

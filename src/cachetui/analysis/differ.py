@@ -1,0 +1,117 @@
+"""Every difference between two prompts, in order. Hashes align the blocks; only those that differ are reread."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from msgspec import Struct
+
+from cachetui.analysis.overlap import Overlap, common_length
+from cachetui.analysis.patterns import surviving_share
+from cachetui.analysis.texts import Texts, name_of, text_of
+from cachetui.analysis.values import Spot, first_difference
+from cachetui.providers.blocks import Block, Kind
+from cachetui.providers.call import MESSAGES, TOOLS
+
+_DROPPED = {Kind.THINKING: "thinking_dropped", Kind.IMAGE: "image_dropped"}
+_OLDEST_ROUNDS = 2  # a window may keep the task and its first reply
+
+
+class Difference(Struct, gc=False):
+    layer: int
+    spot: Spot
+    name: str | None = None  # of the tool concerned
+    blocks: int = 1
+    kept: float = 0  # the weight of an edited block that is still there
+    lead: float = 0  # and the part of it before the change
+    in_echo: bool = False  # between the baseline's reply and how this request repeats it
+
+
+class Differ:
+    def __init__(self, overlap: Overlap, old: Texts, new: Texts) -> None:
+        self._overlap, self._old, self._new = overlap, old, new
+
+    def __iter__(self) -> Iterator[Difference]:
+        for layer, (old, new) in enumerate(zip(self._overlap.old, self._overlap.new, strict=True)):
+            same = common_length(old, new)
+            yield from self._in_layer(layer, old[same:], new[same:])
+
+    def _in_layer(self, layer: int, old: list[Block], new: list[Block]) -> Iterator[Difference]:
+        if not old and (layer == MESSAGES or not new):
+            return
+        matcher = SequenceMatcher(None, [block.digest for block in old], [block.digest for block in new])
+        spans = [(old[a:b], new[c:d], b == len(old)) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"]
+        left = {block.digest: block for gone, _, _ in spans for block in gone}
+        arrived = {block.digest: block for _, come, _ in spans for block in come}
+        relocated = left.keys() & arrived
+        reported: set[int] = set()
+        for gone, come, at_the_end in spans:
+            if layer == MESSAGES and gone and not at_the_end and _is_window(gone, come):
+                yield self._removed(layer, gone, "window")
+                continue
+            while gone or (come and not (at_the_end and layer == MESSAGES)):
+                block = next((run[0] for run in (gone, come) if run and run[0].digest in relocated), None)
+                if block:
+                    leaves = bool(gone) and block is gone[0]
+                    if block.digest not in reported:
+                        reported.add(block.digest)
+                        pattern = "reordered" if left[block.digest].round == arrived[block.digest].round else "moved"
+                        yield self._relocated(layer, gone if leaves else come, leaves, pattern)
+                    gone, come = (gone[1:], come) if leaves else (gone, come[1:])
+                elif gone and come and self._is_edit(layer, gone[0], come[0]):
+                    yield self._edited(layer, gone[0], come[0])
+                    gone, come = gone[1:], come[1:]
+                elif gone and not (come and self._comes_later(layer, gone[0], come)):
+                    count = 1 if come and not at_the_end else len(gone)
+                    yield self._removed(layer, gone[:count], _DROPPED.get(gone[0].kind, "removed"))
+                    gone = gone[count:]
+                else:
+                    count = 1 if gone else len(come)
+                    yield self._added(layer, come[:count])
+                    come = come[count:]
+
+    def _is_edit(self, layer: int, old: Block, new: Block) -> bool:
+        if layer == TOOLS:
+            return name_of(self._old.item(layer, old)) == name_of(self._new.item(layer, new))
+        both_text = old.kind <= Kind.SUMMARY and new.kind <= Kind.SUMMARY
+        return old.round & 1 == new.round & 1 and (both_text or old.kind is new.kind)
+
+    def _comes_later(self, layer: int, old: Block, come: list[Block]) -> bool:
+        if layer == TOOLS:
+            return any(self._is_edit(layer, old, new) for new in come)
+        return old.kind not in _DROPPED and any(
+            self._is_edit(layer, old, new) for new in come if new.round == come[0].round
+        )
+
+    def _edited(self, layer: int, old: Block, new: Block) -> Difference:
+        before, after = self._old.item(layer, old), self._new.item(layer, new)
+        spot = first_difference(before.value, after.value, after.path)
+        # What lies outside the differing value is kept, give or take a later change.
+        outside = max(0, old.size - len(spot.old.encode())) if old.kind is not Kind.IMAGE else 0
+        share = 1 if spot.pattern in ("key_order", "reordered", "whitespace", "unicode") else None
+        inside = (old.size - outside) * (share or surviving_share(spot.old, spot.new)) * (old.kind is not Kind.IMAGE)
+        kept = min(outside + inside, new.size)
+        return Difference(layer, spot, name_of(after), kept=kept, lead=min(kept, spot.byte or 0))
+
+    def _removed(self, layer: int, blocks: list[Block], pattern: str) -> Difference:
+        item = self._old.item(layer, blocks[0])
+        return Difference(
+            layer, Spot(item.path, pattern, text_of(item.value, indent=False), ""), name_of(item), len(blocks)
+        )
+
+    def _added(self, layer: int, blocks: list[Block]) -> Difference:
+        item = self._new.item(layer, blocks[0])
+        return Difference(
+            layer, Spot(item.path, "added", "", text_of(item.value, indent=False)), name_of(item), len(blocks)
+        )
+
+    def _relocated(self, layer: int, blocks: list[Block], leaves: bool, pattern: str) -> Difference:
+        difference = self._removed(layer, blocks[:1], pattern) if leaves else self._added(layer, blocks[:1])
+        difference.spot.pattern = pattern
+        return difference
+
+
+def _is_window(gone: list[Block], come: list[Block]) -> bool:
+    def speakers(blocks: list[Block]) -> int:
+        return blocks[-1].round - blocks[0].round + 1 if blocks else 0
+
+    return gone[0].round <= _OLDEST_ROUNDS and speakers(gone) - speakers(come) >= 2

@@ -1,0 +1,83 @@
+"""A closer look at one turn, which means rereading it and its baseline."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cachetui.analysis.differ import Differ, Difference
+from cachetui.analysis.hunks import hunks
+from cachetui.analysis.overlap import Overlap
+from cachetui.analysis.prompt import Tree
+from cachetui.analysis.surprises import echo_difference, echoed_blocks
+from cachetui.analysis.texts import Texts
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.values import first_difference
+from cachetui.errors import UnreadableError
+from cachetui.ingest.exchange import Json
+from cachetui.ingest.library import Library
+from cachetui.providers.call import MESSAGES, SUSPECT
+
+MAX_DIFFERENCES = 50
+
+
+class SettingChange(NamedTuple):
+    path: str
+    old: Json
+    new: Json
+    costs_the_cache: bool
+
+
+class Inspection:
+    """Of two turns that both have a prompt. Its methods raise `UnreadableError` if a log has changed."""
+
+    def __init__(self, baseline: Turn, turn: Turn, tree: Tree, library: Library) -> None:
+        assert baseline.prompt and turn.prompt
+        self._before, self._after, self._tree = baseline.prompt, turn.prompt, tree
+        self.old, self.new = Texts(baseline, library), Texts(turn, library)
+        self.overlap = Overlap(baseline.prompt, turn.prompt, tree)
+
+    def differences(self) -> Iterator[Difference]:
+        blocks = Differ(self.overlap, self.old, self.new)
+        yield from islice((replace(each, spot=spot) for each in blocks for spot in hunks(each.spot)), MAX_DIFFERENCES)
+        if self.overlap.layer is None and not self.new.turn.rules.markers and not self.new.turn.parent:
+            echo = echoed_blocks(self._before, self._after, self._tree)
+            if echo and (spot := echo_difference(self.old, self.new, echo)):
+                yield Difference(MESSAGES, spot, in_echo=True)
+
+    def setting_changes(self) -> list[SettingChange]:
+        changed = set(self._before.head.settings) ^ set(self._after.head.settings)
+        layers = {setting.path: setting.layer for setting in changed}
+        changes = [
+            SettingChange(path, self.old.setting(path), self.new.setting(path), layer != SUSPECT)
+            for path, layer in sorted(layers.items())
+        ]
+        if self._before.head.model != self._after.head.model:
+            models = (texts.turn.call.route.model for texts in (self.old, self.new))
+            changes.insert(0, SettingChange("model", next(models), next(models), True))
+        return changes
+
+
+def as_difference(change: SettingChange) -> Difference:
+    spot = first_difference(change.old, change.new, change.path, verbatim=True)
+    spot.pattern, spot.byte = "setting", None
+    return Difference(MESSAGES, spot)
+
+
+def inspect(turn: Turn, tree: Tree, library: Library, against: Turn | None = None) -> Inspection | None:
+    baseline = against or turn.baseline
+    return Inspection(baseline, turn, tree, library) if baseline and baseline.prompt and turn.prompt else None
+
+
+def first_difference_of(turn: Turn, tree: Tree, library: Library) -> Difference | None:
+    """The one that the turn's verdict blames, if it blames one."""
+    path = turn.verdict and turn.verdict.reason.path
+    with suppress(UnreadableError):
+        if path and (inspection := inspect(turn, tree, library)):
+            for change in inspection.setting_changes():
+                if change.path == path:
+                    return as_difference(change)
+            return next(inspection.differences(), None)
+    return None

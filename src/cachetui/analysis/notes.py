@@ -1,0 +1,38 @@
+"""What a reader should know about the logs themselves."""
+
+from collections import Counter
+
+from cachetui.analysis.findings import Findings
+from cachetui.display import counted
+
+COUNT_FLAGS = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"
+
+
+def notes(findings: Findings) -> list[str]:
+    unbilled = uncounted = usage_only = 0
+    unpriced: Counter[str] = Counter()
+    gaps: Counter[str] = Counter()
+    for turn in findings.billed:
+        call = turn.call
+        if call.usage is None:
+            unbilled += 1
+        elif not call.usage.counted and not turn.read_is_known:
+            uncounted += 1
+        elif turn.cost is None:
+            unpriced[call.route.model or "an unnamed model"] += 1
+        if call.gap:
+            gaps[call.gap] += 1
+        elif turn.prompt is None:
+            usage_only += 1
+    models = ", ".join(model for model, _ in unpriced.most_common(3))
+    remarks = [
+        (unbilled, "no usage in the log: left out of the totals, and judged on estimates"),
+        (uncounted, f"no cached count from the server, so judged on estimates. To get one, {COUNT_FLAGS}"),
+        (unpriced.total(), f"no price ({models}): counted in tokens, and left out of the dollars"),
+        (usage_only, "no whole request in the log: judged on usage alone, with no diverging byte"),
+        *((count, f"no record of {gap}") for gap, count in gaps.items()),
+    ]
+    lines = [f"{counted(count, 'turn')} with {remark}." for count, remark in remarks if count]
+    if findings.passed_over:
+        lines.append(f"{counted(findings.passed_over, 'file')} passed over, in no known log format.")
+    return lines

@@ -1,0 +1,36 @@
+"""Finds turns by their ids, model or cause, or by text that they bring into the conversation."""
+
+import json
+
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.wording import label
+from cachetui.errors import UnreadableError
+from cachetui.ingest.library import Library
+
+
+class Search:
+    def __init__(self, query: str, library: Library) -> None:
+        self.query = query
+        self._library = library
+        spellings = (json.dumps(query, ensure_ascii=escaped)[1:-1] for escaped in (False, True))
+        self._needles = {spelling.encode(errors="replace").lower() for spelling in spellings}
+        self._holds: dict[tuple[int, int], bool] = {}
+
+    def matches(self, turn: Turn) -> bool:
+        call, reason = turn.call, turn.verdict and turn.verdict.reason
+        facts = (call.id, call.request_id, call.route.model, call.failure, reason and f"{reason.cause} {label(reason)}")
+        if self.query == str(turn.number) or any(fact and self.query.lower() in fact.lower() for fact in facts):
+            return True
+        # A request repeats its history, so only the turn in which the text first appears is a match.
+        repeats = turn.continues and turn.baseline and not (call.lineage and call.lineage.client)
+        return self._has_text(turn) and not (repeats and turn.baseline and self._has_text(turn.baseline))
+
+    def _has_text(self, turn: Turn) -> bool:
+        call = turn.call
+        if (call.file, call.line) not in self._holds:
+            try:
+                raw = self._library.raw(call.file, call.line, call.offset, call.length).lower()
+            except UnreadableError:
+                raw = b""
+            self._holds[call.file, call.line] = any(needle in raw for needle in self._needles)
+        return self._holds[call.file, call.line]

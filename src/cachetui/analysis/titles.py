@@ -1,0 +1,57 @@
+"""Names for conversations. They come from prompts, so they are reread when shown and never stored."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from cachetui.analysis.prompt import Tree
+from cachetui.analysis.texts import Texts, text_of
+from cachetui.analysis.turn import Conversation, Turn
+from cachetui.display import shorten
+from cachetui.errors import UnreadableError
+from cachetui.ingest.library import Library
+from cachetui.providers.blocks import Kind
+from cachetui.providers.call import MESSAGES, SYSTEM
+
+_REMINDER = re.compile(r"\s*<system-reminder>")
+_TAG = re.compile(r"</?[\w-]+>")
+_LENGTH = 120
+
+
+class Title(NamedTuple):
+    name: str
+    project: str = ""
+
+    def short(self, length: int) -> str:
+        return shorten(f"{self.project}: {self.name}" if self.project else self.name, length)
+
+
+def title_of(conversation: Conversation, tree: Tree, library: Library) -> Title:
+    first = conversation.turns[0]
+    name = project = ""
+    with suppress(UnreadableError):
+        if first.call.lineage and first.call.lineage.client:
+            name, project = library.label(first.call.file)
+            if conversation.is_side and not _has_own_file(conversation, library):
+                name = "subagent"
+        name = name or _from_prompt(first, tree, library)
+    name = shorten(_TAG.sub(" ", name[: 8 * _LENGTH]), _LENGTH) or first.call.route.model or conversation.id
+    return Title(name, "" if conversation.is_side else project)
+
+
+def _has_own_file(conversation: Conversation, library: Library) -> bool:
+    call = conversation.turns[0].call
+    return bool(call.lineage and call.lineage.agent in library.files[call.file].path)
+
+
+def _from_prompt(turn: Turn, tree: Tree, library: Library) -> str:
+    if turn.prompt is None:
+        return ""
+    texts, head = Texts(turn, library), turn.prompt.head
+    if turn.conversation.is_side and not head.tools.depth:
+        asks_for_title = head.system.depth and "title" in text_of(texts.item(SYSTEM, head.system).value)[:300]
+        return "title call" if asks_for_title else "side call"
+    blocks = [block for block in tree.chain(turn.prompt.last) if not block.round and block.kind <= Kind.SUMMARY]
+    items = (texts.item(MESSAGES, block) for block in reversed(blocks))
+    asked = (text_of(item.value) for item in items if item.role == "user")
+    return next((text for text in asked if not _REMINDER.match(text)), "")

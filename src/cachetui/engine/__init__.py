@@ -1,0 +1,1 @@
+"""Runs the flow from files to findings: once, on every core, or live."""

@@ -1,0 +1,74 @@
+"""The unit of reading: a part of a file, boiled down. It can come from any process, or from the index."""
+
+from typing import BinaryIO, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from cachetui.errors import UnreadableError
+from cachetui.ingest.files import open_log
+from cachetui.ingest.scanner import MAX_LINE, Layout, Scanner, recognise
+from cachetui.ingest.tail import fingerprint
+from cachetui.providers.blocks import Block
+from cachetui.providers.call import Call
+from cachetui.providers.digest import Digester
+
+
+class Batch(Struct, array_like=True):
+    layout: Layout | None  # None if the file is no log
+    calls: list[Call] = []
+    blocks: list[Block] = []
+    problems: list[tuple[int, str]] = []
+    start: int = 0
+    end: int = 0
+    lines: int = 0  # the calls' and problems' line numbers count from the start
+    fingerprint: int = 0
+
+
+class Part(NamedTuple):
+    path: str
+    layout: Layout | None = None  # None leaves it to the reader to recognise
+    start: int = 0
+    until: float = float("inf")
+
+
+class Cursor:
+    """Reads one file from an offset on, and can go on reading as it grows."""
+
+    def __init__(self, path: str, layout: Layout, offset: int = 0) -> None:
+        self._digester = Digester()
+        self._scanner = Scanner(path, layout, self._digester.call, offset)
+
+    def read(self, stream: BinaryIO, *, until: float = float("inf"), growing: bool) -> Batch:
+        scanner = self._scanner
+        start, scanner.problems = scanner.offset, []
+        if scanner.layout.grows:
+            stream.seek(start)
+        calls = scanner.read(stream, until=until, growing=growing and scanner.layout.grows)
+        blocks = self._digester.renderer.take_fresh()
+        mark = fingerprint(stream, scanner.offset) if scanner.layout.grows else 0
+        return Batch(scanner.layout, calls, blocks, scanner.problems, start, scanner.offset, scanner.lines, mark)
+
+
+def read_part(part: Part, growing: bool) -> Batch:
+    try:
+        layout = part.layout or recognise(part.path)
+        if layout is None:
+            return Batch(None)
+        with open_log(part.path) as stream:
+            start = part.start
+            if start:  # a line belongs to the part in which it starts
+                stream.seek(start - 1)
+                while (skipped := stream.readline(MAX_LINE)) and not skipped.endswith(b"\n"):
+                    pass
+                start = stream.tell()
+            return Cursor(part.path, layout, start).read(stream, until=part.until, growing=growing)
+    except UnreadableError as error:
+        return Batch(None, problems=[(0, str(error))])
+
+
+def read_packed(parts: list[Part], growing: bool) -> list[bytes]:
+    return [msgspec.msgpack.encode(read_part(part, growing)) for part in parts]
+
+
+unpack = msgspec.msgpack.Decoder(Batch).decode

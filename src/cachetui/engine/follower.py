@@ -1,0 +1,169 @@
+"""Keeps a session up with files that grow, rotate, shrink and vanish."""
+
+import os
+import sys
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from cachetui.engine.batches import Batch, Cursor, Part, read_part
+from cachetui.engine.loader import Loader, Source
+from cachetui.engine.session import Session
+from cachetui.errors import UnreadableError
+from cachetui.ingest.files import BUFFER, find, identity, reason
+from cachetui.ingest.library import LogFile
+from cachetui.ingest.scanner import recognise
+from cachetui.ingest.tail import Found, Tail, fingerprint, signature
+
+_ACTIVE_FILES = 24
+_FIRST_TASTE = 2**19  # bytes read ahead of the rest, to have something to show at once
+
+
+@dataclass(eq=False)
+class _Followed:
+    source: Source
+    file: LogFile | None = None
+    offset: int = 0
+    lines: int = 0
+    fingerprint: int = 0
+    # Only while it is among the files that changed last:
+    cursor: Cursor | None = None
+    lines_before_cursor: int = 0
+    handle: BinaryIO | None = None  # held, so that lines written just before a deletion are not lost
+
+
+class Follower:
+    def __init__(self, roots: list[str], session: Session, *, follow: bool, workers: int = 1) -> None:
+        self._session = session
+        self.tail = Tail(roots, session.unreadable.__setitem__) if follow else None
+        found = sorted(find(roots, session.unreadable.__setitem__), key=lambda each: -each[1].st_mtime_ns)
+        self._followed = {identity(*each): _Followed(Source(*each)) for each in found}
+        self._active: OrderedDict[_Followed, None] = OrderedDict()
+        recent = [
+            each.source for each in self._followed.values() if each.source.status.st_mtime >= (session.since or 0)
+        ]
+        self.loader = Loader(recent, session.index, growing=follow, workers=workers, background=True)
+
+    def load(self) -> Iterator[None]:
+        """Reads what was there at the start, newest first. Yields after each step."""
+        if self.loader.sources and self.loader.total > _FIRST_TASTE:
+            source = self.loader.sources[0]
+            with suppress(UnreadableError):
+                if layout := recognise(source.path, documents_too=False):
+                    taste = read_part(Part(source.path, layout, 0, _FIRST_TASTE), growing=True)
+                    self._take(self._of(source), taste, 0)
+                    yield
+        for source, batch in self.loader:
+            followed = self._of(source)
+            self._take(followed, batch, followed.lines if batch.start else 0)
+            yield
+        for source in reversed(self.loader.sources[:_ACTIVE_FILES]) if self.tail else ():
+            self._activate(self._of(source))
+
+    def poll(self, *, everywhere: bool = False) -> bool:
+        """Reads whatever is new. True if there was anything."""
+        assert self.tail
+        changed = False
+        for followed in list(self._active):
+            if followed.handle:
+                changed |= self._update(followed, (followed.source.path, os.fstat(followed.handle.fileno())))
+        for found in self.tail.look(everywhere=everywhere):
+            known = self._followed.get(identity(*found))
+            followed = known or self._followed.setdefault(identity(*found), _Followed(Source(*found)))
+            changed |= self._update(followed, found, is_new=known is None)
+        return changed
+
+    def close(self) -> None:
+        self.loader.close()
+        if self.tail:
+            self.tail.close()
+        while self._active:
+            _retire(self._active.popitem()[0])
+
+    def _of(self, source: Source) -> _Followed:
+        return self._followed[identity(source.path, source.status)]
+
+    def _update(self, followed: _Followed, found: Found, *, is_new: bool = False) -> bool:
+        path, status = found
+        if followed.file and path != followed.source.path and not _holds(followed.source.path, status):
+            followed.file.path = followed.file.name = followed.source.path = path
+        if not is_new and signature(status) == signature(followed.source.status):
+            return False
+        followed.source = Source(followed.file.path if followed.file else path, status)
+        try:
+            self._read(followed)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            self._session.unreadable[path] = reason(error)
+        return True
+
+    def _read(self, followed: _Followed) -> None:
+        file, path = followed.file, followed.source.path
+        if file and file.layout.grows:
+            handle = self._activate(followed) or open(path, "rb", buffering=BUFFER)  # noqa: PTH123, SIM115
+            try:
+                if self._read_on(followed, file, handle):
+                    return
+            finally:
+                if handle is not followed.handle:
+                    handle.close()
+        if file:
+            file.replaced, file.problems = True, file.problems if file.layout.grows else []
+        _retire(followed)
+        followed.file = None
+        self._take(followed, read_part(Part(path), growing=True), 0)
+        self._activate(followed)
+
+    def _read_on(self, followed: _Followed, file: LogFile, handle: BinaryIO) -> bool:
+        """False if the file is no longer the one that was read."""
+        with open(handle.fileno(), "rb", buffering=BUFFER, closefd=False) as stream:  # a buffer with nothing stale
+            if fingerprint(stream, followed.offset) != followed.fingerprint:
+                return False
+            if followed.cursor is None:
+                # A format whose lines lean on earlier ones is read again; the ledger drops what it has seen.
+                offset, followed.lines_before_cursor = (
+                    (followed.offset, followed.lines) if file.layout.splits else (0, 0)
+                )
+                followed.cursor = Cursor(file.path, file.layout, offset)
+            self._take(followed, followed.cursor.read(stream, growing=True), followed.lines_before_cursor)
+        return True
+
+    def _take(self, followed: _Followed, batch: Batch, lines_before: int) -> None:
+        followed.file = followed.file or self._session.open_file(followed.source, batch)
+        if followed.file:
+            self._session.take(followed.file, batch, lines_before)
+            followed.offset, followed.lines, followed.fingerprint = (
+                batch.end,
+                lines_before + batch.lines,
+                batch.fingerprint,
+            )
+
+    def _activate(self, followed: _Followed) -> BinaryIO | None:
+        if not (followed.file and followed.file.layout.grows):
+            return None
+        self._active[followed] = None
+        self._active.move_to_end(followed)
+        if len(self._active) > _ACTIVE_FILES:
+            _retire(self._active.popitem(last=False)[0])
+        if followed.handle is None and sys.platform != "win32":  # there, an open file cannot be rotated
+            with suppress(OSError):
+                followed.handle = open(followed.source.path, "rb", buffering=0)  # noqa: PTH123, SIM115
+                if not os.path.samestat(os.fstat(followed.handle.fileno()), followed.source.status):
+                    _retire(followed)
+        return followed.handle
+
+
+def _retire(followed: _Followed) -> None:
+    if followed.handle:
+        followed.handle.close()
+    followed.cursor = followed.handle = None
+
+
+def _holds(path: str, status: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), status)  # noqa: PTH116
+    except OSError:
+        return False

@@ -1,0 +1,141 @@
+"""Reads whole files: from the index where it can, and on every core where that pays."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from cachetui.engine.batches import Batch, Part, read_packed, unpack
+from cachetui.engine.index import Index
+from cachetui.errors import UnreadableError
+from cachetui.ingest.formats import FORMATS
+from cachetui.ingest.scanner import recognise
+
+if TYPE_CHECKING:
+    from concurrent.futures import ProcessPoolExecutor
+
+PART_SIZE = 2**25
+PARALLEL_FROM = 2**24
+_WORTH_INDEXING = 2**20  # bytes in all
+_TASK_SIZE = 2**23
+
+
+@dataclass
+class Source:
+    path: str
+    status: os.stat_result
+    stamp: str | None = None
+    parts: list[Part] = field(default_factory=list)
+    packed: list[bytes] | None = None  # from the index
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class Loader:
+    """Starts reading at once, so that the work overlaps whatever the caller does next."""
+
+    def __init__(
+        self, sources: list[Source], index: Index | None, *, growing: bool, workers: int, background: bool = False
+    ) -> None:
+        self.sources = sources
+        self.total = sum(source.status.st_size for source in sources)
+        self.done = 0
+        self._index = index if self.total >= _WORTH_INDEXING else None
+        self._growing = growing
+        self._pool: ProcessPoolExecutor | None = None
+        for source in sources:
+            self._plan(source)
+        unread = [source for source in sources if source.packed is None]
+        tasks = list(_tasks(unread))
+        if workers > 1 and len(tasks) > 1 and sum(source.status.st_size for source in unread) >= PARALLEL_FROM:
+            if self._index:
+                self._index.close()  # a connection must not cross a fork
+            self._pool = _start_pool(min(workers, len(tasks)), background)
+            results = self._pool.map(read_packed, tasks, [growing] * len(tasks))
+        else:
+            results = (read_packed(task, growing) for task in tasks)
+        self._results = (packed for result in results for packed in result)
+
+    def __iter__(self) -> Iterator[tuple[Source, Batch]]:
+        for source in self.sources:
+            count = len(source.packed or source.parts)
+            parts, end, indexable = [], 0, source.packed is None
+            for number in range(count):
+                parts.append(source.packed[number] if source.packed else next(self._results))
+                batch = unpack(parts[-1])
+                self.done += source.status.st_size // count
+                indexable &= _lasts(batch) and batch.start == end
+                if batch.start == end:  # otherwise a line was half-written, and the tail takes it from there
+                    end = batch.end
+                    yield source, batch
+            whole = batch.layout is None or not batch.layout.grows or end == source.status.st_size
+            if self._index and source.stamp and indexable and whole:
+                self._index.put(os.path.abspath(source.path), source.stamp, parts)  # noqa: PTH100
+            source.packed = None
+        self.close()
+
+    def close(self) -> None:
+        if self._pool:
+            import multiprocessing
+
+            self._pool.shutdown(wait=False, cancel_futures=True)
+            for worker in multiprocessing.active_children():
+                worker.kill()
+            self._pool = None
+
+    def _plan(self, source: Source) -> None:
+        source.stamp = self._index.stamp(source.status) if self._index else None
+        if self._index and source.stamp:
+            source.packed = self._index.get(os.path.abspath(source.path), source.stamp)  # noqa: PTH100
+        source.parts = [Part(source.path)]
+        if source.packed is None and source.status.st_size > PART_SIZE:
+            with suppress(UnreadableError):
+                layout = recognise(source.path, documents_too=False)
+                if layout and layout.splits:
+                    starts = [*range(0, source.status.st_size, PART_SIZE)]
+                    source.parts = [Part(source.path, layout, start, until) for start, until in pairwise(starts)]
+                    source.parts.append(Part(source.path, layout, starts[-1]))
+
+
+def _lasts(batch: Batch) -> bool:
+    """Whether the same file would give the same batch next time."""
+    if batch.layout is None:
+        return not batch.problems
+    return FORMATS[batch.layout.format].self_contained and not any("cut short" in text for _, text in batch.problems)
+
+
+def _tasks(sources: list[Source]) -> Iterator[list[Part]]:
+    """Small files travel together: a task has a price."""
+    task: list[Part] = []
+    size = 0
+    for source in sources:
+        for part in source.parts:
+            task.append(part)
+            size += min(source.status.st_size, PART_SIZE) + 2**13
+            if size >= _TASK_SIZE:
+                yield task
+                task, size = [], 0
+    if task:
+        yield task
+
+
+def _start_pool(workers: int, background: bool) -> "ProcessPoolExecutor":
+    import multiprocessing  # slow to import, and small logs do without
+    from concurrent.futures import ProcessPoolExecutor
+
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    context = multiprocessing.get_context("fork" if can_fork else "spawn")
+    return ProcessPoolExecutor(workers, context, _prepare_worker, (background,))
+
+
+def _prepare_worker(background: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if background and sys.platform != "win32":
+        os.nice(10)  # key presses come first

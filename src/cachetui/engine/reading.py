@@ -1,0 +1,90 @@
+"""Reads logs once, from start to end."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from cachetui.analysis.findings import Findings, Problem
+from cachetui.engine.index import Index
+from cachetui.engine.loader import Loader, Source
+from cachetui.engine.session import Session
+from cachetui.errors import UnreadableError, UsageError
+from cachetui.ingest.files import find
+from cachetui.ingest.formats import EXPECTED
+from cachetui.ingest.scanner import recognise
+
+STANDARD_INPUT = "-"
+_QUICK_TO_RECOGNISE = 2**24  # bytes
+
+
+@contextmanager
+def read_logs(
+    paths: Iterable[str | os.PathLike[str]], *, since: float | None = None, workers: int = 1, merge_copies: bool = True
+) -> Iterator[Findings]:
+    """The findings can reread their logs, pipes included, until the block ends."""
+    session = Session(Index(), since, merge_copies=merge_copies)
+    with ExitStack() as stack:
+        roots = seekable((os.fspath(path) for path in paths), session, stack)
+        sources = [Source(*found) for found in find(roots, session.unreadable.__setitem__)]
+        recent = [source for source in sources if source.status.st_mtime >= (since or 0)]
+        loader = Loader(recent, session.index, growing=False, workers=workers)
+        stack.callback(loader.close)
+        file, lines = None, 0
+        for source, batch in loader:
+            if not batch.start:
+                file, lines = session.open_file(source, batch), 0
+            if file:
+                session.take(file, batch, lines)
+                lines += batch.lines
+        session.advance()
+        session.save()
+        findings = session.findings()
+        if not findings.turns and len(recent) == len(sources) and (findings.problems or not session.library.files):
+            raise _nothing_readable(findings.problems, sources, roots)
+        yield findings
+
+
+def seekable(paths: Iterable[str], session: Session, stack: ExitStack) -> list[str]:
+    """Copies each pipe to a private file, since a diff rereads its requests."""
+    roots = []
+    for path in paths:
+        if path != STANDARD_INPUT and not os.path.lexists(path):
+            raise UsageError(f"{path}: no such file or folder")
+        if path == STANDARD_INPUT or Path(path).is_fifo():
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cachetui-")), "piped")
+            with (
+                copy.open("wb") as target,
+                sys.stdin.buffer if path == STANDARD_INPUT else Path(path).open("rb") as pipe,
+            ):
+                shutil.copyfileobj(pipe, target)
+            session.names[str(copy)], path = path, str(copy)
+        roots.append(path)
+    return roots
+
+
+def require_a_log(roots: list[str], session: Session) -> None:
+    """Looks no further than the first file that is one."""
+    sources, problems = [], []
+    for path, status in find(roots, lambda path, why: problems.append(Problem(path, None, why))):
+        sources.append(Source(path, status))
+        try:
+            if status.st_size > _QUICK_TO_RECOGNISE or recognise(path):
+                return
+        except UnreadableError as error:
+            problems.append(Problem(session.names.get(path, path), None, str(error)))
+    raise _nothing_readable(problems, sources, roots)
+
+
+def _nothing_readable(problems: list[Problem], sources: list[Source], roots: list[str]) -> UsageError:
+    if problems:
+        return UsageError(f"no readable log: {problems[0]}")
+    if not any(source.status.st_size for source in sources):
+        return UsageError(
+            "no readable log: " + ("the input is empty" if sources else f"no files in {', '.join(roots)}")
+        )
+    found = "it is in no known format" if len(sources) == 1 else f"none of {len(sources)} files is in a known format"
+    return UsageError(f"no readable log: {found}. Expected {EXPECTED}.")

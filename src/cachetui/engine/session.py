@@ -1,0 +1,113 @@
+"""All that is known of a set of logs. One of these serves the UI, the reports and the checks."""
+
+from bisect import insort
+from collections.abc import Iterator
+
+from cachetui.analysis.changes import Changes
+from cachetui.analysis.findings import Findings, Problem
+from cachetui.analysis.prompt import Tree
+from cachetui.analysis.replay import Replay
+from cachetui.engine.batches import Batch
+from cachetui.engine.index import Index
+from cachetui.engine.ledger import Ledger
+from cachetui.engine.loader import Source
+from cachetui.ingest.library import Library, LogFile
+from cachetui.providers.call import Call
+from cachetui.providers.config import load_config
+from cachetui.providers.prices import Prices
+
+_SLICE = 2000  # calls replayed between two chances to do something else
+
+
+class Session:
+    def __init__(self, index: Index | None, since: float | None = None, *, merge_copies: bool = True) -> None:
+        self.index, self.since = index, since
+        self.library = Library()
+        self.unreadable: dict[str, str] = {}
+        self.passed_over: set[str] = set()
+        self.names: dict[str, str] = {}  # for paths that mean nothing to the user
+        self.unsettled = False  # calls came out of order, and verdicts are provisional until `settle`
+        self._config = load_config()
+        self._tree, self._changes = Tree(), Changes(self.library)
+        self._ledger = Ledger(self.library.files, merge_copies)
+        self._prices = Prices(self._config)
+        if index and (stored := index.get("prices", self._prices.stamp)):
+            self._prices.recall(stored[0])
+        self._replay = self._new_replay()
+        self._latest: tuple[float, str, int] = (0, "", 0)
+
+    def open_file(self, source: Source, batch: Batch) -> LogFile | None:
+        """Notes what the first batch of a file shows it to be."""
+        name = self.names.get(source.path, source.path)
+        self.unreadable.pop(name, None)
+        self.passed_over.discard(name)
+        if batch.layout:
+            return self.library.add(source.path, name, batch.layout, source.status.st_mtime)
+        if batch.problems:
+            self.unreadable[name] = batch.problems[0][1]
+        elif source.status.st_size:
+            self.passed_over.add(name)
+        return None
+
+    def take(self, file: LogFile, batch: Batch, lines_before: int) -> None:
+        self._tree.grow(batch.blocks)
+        self._ledger.add(file, batch.calls, lines_before)
+        earlier = file.problems if batch.start else []
+        file.problems = list(dict.fromkeys([*earlier, *((line + lines_before, why) for line, why in batch.problems)]))
+
+    def advance(self) -> None:
+        """Replays the calls that have come since the last time."""
+        ledger, replay = self._ledger, self._replay
+        if ledger.revised and not replay.turns:
+            ledger.fresh, ledger.revised = list(ledger.calls.values()), False
+        calls, ledger.fresh = ledger.in_order(ledger.fresh), []
+        late = bool(calls) and ledger.place(calls[0]) < self._latest
+        for call in calls:
+            replay.add(call)
+            if late:
+                insort(replay.turns, replay.turns.pop(), key=lambda turn: turn.call.order)
+        if calls:
+            self._latest = max(self._latest, ledger.place(calls[-1]))
+        for call in ledger.recounted:
+            if call.lineage and (turn := replay.turn_of(call.lineage.key)):
+                replay.price(turn)
+        self.unsettled |= late or ledger.revised
+        ledger.recounted, ledger.revised = [], False
+
+    def settle(self) -> Iterator[None]:
+        """Replays everything in order, a slice at a time. Calls may go on arriving meanwhile."""
+        self.advance()
+        replay, calls = self._new_replay(), self._ledger.in_order(self._ledger.calls.values())
+        seen = {id(turn.call) for turn in self._replay.turns} | set(map(id, calls))
+        self.unsettled = False
+        for start in range(0, len(calls), _SLICE):
+            for call in calls[start : start + _SLICE]:
+                replay.add(call)
+            yield
+        arrived = [turn.call for turn in self._replay.turns if id(turn.call) not in seen]
+        self._ledger.fresh += arrived
+        self._replay, self._latest = replay, self._ledger.place(calls[-1]) if calls else self._latest
+        self.advance()
+
+    def findings(self) -> Findings:
+        turns = self._replay.turns
+        since = self.since
+        turns = [turn for turn in turns if self._is_since(turn.call, since)] if since else turns.copy()
+        problems = [Problem(name, None, why) for name, why in self.unreadable.items()]
+        problems += [Problem(file.name, *problem) for file in self.library.files for problem in sorted(file.problems)]
+        problems.sort(key=lambda problem: problem.file)
+        return Findings(turns, problems, len(self.passed_over), self._tree, self._replay.cache, self.library)
+
+    def save(self) -> None:
+        if self.index is None:
+            return
+        if self._prices.grew:
+            self.index.put("prices", self._prices.stamp, [self._prices.dump()])
+        self.index.save()
+
+    def _is_since(self, call: Call, since: float) -> bool:
+        """A request log with no times is kept. In a transcript, a call with no time is a copy of an old one."""
+        return call.order >= since or not (call.order or call.lineage)
+
+    def _new_replay(self) -> Replay:
+        return Replay(self._tree, self._changes, self._config, self._prices)
