@@ -1,0 +1,90 @@
+"""The commands and their options."""
+
+import argparse
+import re
+import time
+from datetime import date, datetime, timedelta
+
+from cachetui import __version__
+
+_EXAMPLES = """\
+examples:
+  cachetui                             follow your own Claude Code and Codex sessions
+  cachetui demo                        see it at work, with no key and no network
+  cachetui record -- python agent.py   log a program's LLM calls to ./logs
+  cachetui tail logs/                  watch them live
+  cachetui report --since yesterday    why was yesterday expensive?
+  cachetui diff a.jsonl:4 a.jsonl:5    the first byte at which two requests part
+  cachetui check logs/                 fail CI on an avoidable break
+
+Formats are recognised by content. Exit 2 means a wrong call, or no readable log."""
+_UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="cachetui",
+        description="Shows which turn broke an LLM prompt cache, at which byte, what it cost, and what to change.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"cachetui {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, purpose: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", parents=parents
+        )
+
+    logs, screen = argparse.ArgumentParser(add_help=False), argparse.ArgumentParser(add_help=False)
+    logs.add_argument("paths", nargs="*", metavar="PATH", help="files and folders (default: your own sessions)")
+    logs.add_argument("--since", type=_moment, metavar="WHEN", help="such as 90m, 3d, today, yesterday or 2026-12-01")
+    screen.add_argument("--theme", metavar="NAME", help="dark, light, high-contrast or your own; it is remembered")
+
+    tail = command("tail", "follow files and folders in the terminal UI", logs, screen)
+    tail.add_argument("--alert", action="store_true", help="ring before a costly entry expires, and on a costly break")
+    command("open", "open logs or archives in the terminal UI (same as: cachetui PATH)", logs, screen)
+    command("demo", "play a synthetic sample as if it were live", screen)
+
+    form = command(
+        "report", "print totals, causes and advice; - reads standard input", logs
+    ).add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="every turn, for programs")
+    form.add_argument("--share", action="store_true", help="Markdown for a bug report, with no prompt text")
+
+    diff = command("diff", "show the first divergence of two requests; exit 1 if they diverge")
+    diff.add_argument("old", metavar="A", help="a JSON file, or LOG:LINE")
+    diff.add_argument("new", metavar="B", help="likewise")
+
+    check = command("check", "exit 1 on a break that the client could have avoided")
+    check.add_argument("paths", nargs="+", metavar="PATH", help="logs, or bare requests with no responses")
+    check.add_argument("--allow", action="append", default=[], metavar="NAME", help="exempt a cause, pattern or path")
+    check.add_argument("--max-breaks", type=int, metavar="N", help="pass with up to this many breaks")
+    check.add_argument("--max-lost-tokens", type=int, metavar="N", help="pass with up to this many tokens lost")
+    check.add_argument("--max-lost-usd", type=float, metavar="USD", help="pass with up to this much lost")
+
+    compare = command("compare", "show whether a fix worked")
+    compare.add_argument("before", metavar="BEFORE", help="a log or folder")
+    compare.add_argument("after", metavar="AFTER", help="likewise")
+
+    record = command("record", "run a program and log its LLM calls")
+    record.add_argument("-o", "--output", default="logs", metavar="DIR", help="where to log (default: logs)")
+    record.add_argument("--upstream", metavar="URL", help="forward to this server; with no command, until interrupted")
+    record.add_argument("--port", type=int, default=0, help="the loopback port to listen on (default: a free one)")
+    record.add_argument("program", nargs=argparse.REMAINDER, metavar="-- COMMAND")
+
+    if not arguments or arguments[0] not in (*commands.choices, "-h", "--help", "--version"):
+        options = tail.parse_args(arguments)
+        options.command = "open" if options.paths and not options.alert else "tail"
+        return options
+    return parser.parse_args(arguments)
+
+
+def _moment(text: str) -> float:
+    if match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([mhdw])", text):
+        return time.time() - float(match[1]) * _UNITS[match[2]]
+    days = {"today": date.today(), "yesterday": date.today() - timedelta(days=1)}
+    try:
+        return datetime.fromisoformat(str(days.get(text, text))).timestamp()
+    except ValueError:
+        raise argparse.ArgumentTypeError("write it like 90m, 3d, today, yesterday or 2026-12-01T09:00") from None

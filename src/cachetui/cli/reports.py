@@ -1,0 +1,131 @@
+"""The commands that print and exit."""
+
+import gc
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cachetui.analysis.findings import Findings
+from cachetui.analysis.turn import Turn
+from cachetui.cli.own_sessions import own_sessions
+from cachetui.engine.loader import cores
+from cachetui.engine.reading import read_logs
+from cachetui.errors import UsageError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_WIDEST = 120
+
+
+def run_report(options: Namespace) -> int:
+    paths = options.paths or [folder for folder in own_sessions() if Path(folder).exists()]
+    with _read(paths, options.since) as findings:
+        if options.json:
+            from cachetui.report.json_report import json_report
+
+            sys.stdout.buffer.write(json_report(findings))
+        elif options.share:
+            from cachetui.report.share import share_report
+
+            sys.stdout.write(share_report(findings))
+        else:
+            from cachetui.report.text_report import text_report
+
+            console = _console()
+            _show(console, text_report(findings, console.width))
+    return 0
+
+
+def run_check(options: Namespace) -> int:
+    from cachetui.engine.gate import check_findings
+
+    with _read(options.paths) as findings:
+        budgets = options.max_breaks, options.max_lost_tokens, options.max_lost_usd
+        result = check_findings(findings, options.allow, *budgets)
+    print(result)
+    return 0 if result else 1
+
+
+def run_compare(options: Namespace) -> int:
+    from cachetui.analysis.comparison import compare
+    from cachetui.report.compare_report import compare_report
+
+    with _read([options.before]) as before, _read([options.after]) as after:
+        for name, findings in ((options.before, before), (options.after, after)):
+            if not findings.billed:
+                raise UsageError(f"{name} holds no turns")
+        console = _console()
+        _show(console, compare_report(compare(before, after)))
+        _warn(before, after)
+    return 0
+
+
+def run_diff(options: Namespace) -> int:
+    from cachetui.analysis.inspection import Inspection
+    from cachetui.report.diff_report import diff_report
+
+    places = [_place(options.old), _place(options.new)]
+    with _read(dict.fromkeys(path for path, _ in places), distinct=True) as findings:
+        old, new = (_turn_at(findings, path, line) for path, line in places)
+        console = _console()
+        diverge, lines = diff_report(Inspection(old, new, findings.tree, findings.library), console.width)
+        _show(console, lines)
+    return int(diverge)
+
+
+def _read(paths: Iterable[str], since: float | None = None, distinct: bool = False) -> AbstractContextManager[Findings]:
+    gc.disable()  # nearly all that is made here is needed to the end
+    return read_logs(paths, since=since, workers=cores(), merge_copies=not distinct)
+
+
+def _place(argument: str) -> tuple[str, int | None]:
+    match = re.fullmatch(r"(.+):(\d{1,18})", argument)
+    return (match[1], int(match[2])) if match and not Path(argument).exists() else (argument, None)
+
+
+def _turn_at(findings: Findings, path: str, line: int | None) -> Turn:
+    files = {
+        file.number
+        for file in findings.library.files
+        if file.name == path or (Path(path).is_file() and Path(file.path).samefile(path))
+    }
+    turns = [turn for turn in findings.turns if turn.call.file in files and line in (None, turn.call.line)]
+    name = f"{path}:{line}" if line else path
+    if len(turns) > 1:
+        raise UsageError(f"{name} holds {len(turns):,} requests; name one as {path}:LINE")
+    if not turns:
+        problem = next((p.message for p in findings.problems if p.file == path and line in (None, p.line)), None)
+        raise UsageError(f"{name}: {problem or 'no request there'}")
+    if turns[0].prompt is None:
+        raise UsageError(f"{name}: the log does not hold the whole of that request")
+    return turns[0]
+
+
+def _console() -> "Console":
+    from rich.console import Console
+    from rich.theme import Theme
+
+    from cachetui.report.styled import TERMINAL_STYLES
+
+    console = Console(theme=Theme(TERMINAL_STYLES), markup=False, highlight=False, emoji=False)
+    console.width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
+    return console
+
+
+def _show(console: "Console", renderables: Iterable[object]) -> None:
+    with console.capture() as capture:
+        for renderable in renderables:
+            console.print(renderable)
+    print(*(row.rstrip() for row in capture.get().rstrip("\n").split("\n")), sep="\n")
+
+
+def _warn(*runs: Findings) -> None:
+    from cachetui.display import safe
+
+    for problem in (problem for findings in runs for problem in findings.problems):
+        print(f"warning: {safe(str(problem))}", file=sys.stderr)

@@ -1,0 +1,60 @@
+"""The commands that open the terminal UI."""
+
+import gc
+import sys
+import tempfile
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from cachetui.cli.demo import Playback
+from cachetui.cli.own_sessions import own_sessions
+from cachetui.engine.index import Index
+from cachetui.engine.live import Live
+from cachetui.engine.loader import cores
+from cachetui.engine.reading import STANDARD_INPUT, require_a_log, seekable
+from cachetui.engine.session import Session
+from cachetui.errors import UsageError
+
+
+def run_tail(options: Namespace) -> int:
+    return _run(options, options.paths, follow=True)
+
+
+def run_open(options: Namespace) -> int:
+    return _run(options, options.paths, follow=False)
+
+
+def run_demo(options: Namespace) -> int:
+    options.since = None
+    with tempfile.TemporaryDirectory(prefix="cachetui-") as folder, Playback(Path(folder, "demo.jsonl")):
+        return _run(options, [folder], follow=True, source="demo: synthetic traffic")
+
+
+def _run(options: Namespace, paths: list[str], *, follow: bool, source: str = "") -> int:
+    if STANDARD_INPUT in paths:
+        raise UsageError("the UI needs standard input for its keys; use a file, or `cachetui report -`")
+    session = Session(Index(), options.since)
+    with ExitStack() as stack:
+        # A folder to follow may not exist yet, as when the recorder is started second.
+        roots = own_sessions() if not paths else paths if follow else seekable(paths, session, stack)
+        if paths and not follow:
+            require_a_log(roots, session)
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            raise UsageError("the UI needs a terminal; `cachetui report` prints the same findings")
+        live = Live(roots, session, follow=follow, workers=cores())
+        stack.callback(live.stop)
+
+        from cachetui.ui.app import CacheTUI  # only now, so that the logs are read while Textual loads
+
+        source = source or " ".join(paths) or "your sessions"
+        app = CacheTUI(live, source, theme=options.theme, alert=getattr(options, "alert", False))
+        _keep_keys_responsive()
+        app.run()
+    return app.return_code or 0
+
+
+def _keep_keys_responsive() -> None:
+    sys.setswitchinterval(0.0005)  # the reading thread hands over the interpreter sooner
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 1000)  # a full collection walks every turn, and stops the screen while it does

@@ -1,0 +1,1 @@
+"""Writes the exchange log that `ingest` reads."""

@@ -1,0 +1,104 @@
+"""The JSON report. Fields may be added; none is renamed or removed."""
+
+from datetime import UTC, datetime
+
+import orjson
+
+from cachetui.analysis.advice import advise
+from cachetui.analysis.findings import Findings
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.waiting import extra_wait
+from cachetui.ingest.exchange import Json
+
+VERSION = 1
+
+
+def json_report(findings: Findings) -> bytes:
+    names = [_encodable(file.name) for file in findings.library.files]
+    totals, peaks = findings.totals, findings.peak_per_minute or (None, None)
+    report = {
+        "version": VERSION,
+        "totals": {
+            **totals._asdict(),
+            "cost_usd": _usd(totals.cost_usd),
+            "lost_usd": _usd(totals.lost_usd),
+            "cost_without_caching_usd": _usd(findings.cost_without_caching),
+            "unpriced_turns": sum(turn.cost is None for turn in findings.billed),
+            "peak_tokens_per_minute": {"with_reads": peaks[0], "without_reads": peaks[1]},
+            "files_passed_over": findings.passed_over,
+        },
+        "turns": [_turn(turn, names) for turn in findings.billed],
+        "failures": [
+            {"file": names[turn.call.file], "line": turn.call.line, "error": turn.call.failure}
+            for turn in findings.turns
+            if turn.call.failure
+        ],
+        "causes": [
+            {
+                "cause": group.reason.cause,
+                "pattern": group.reason.pattern,
+                "path": group.path,
+                "turns": len(group.turns),
+                "lost_tokens": group.lost_tokens,
+                "lost_usd": _usd(group.lost_usd),
+                "fix": findings.fix_for(group),
+            }
+            for group in findings.causes
+        ],
+        "advice": [
+            {
+                "kind": advice.kind,
+                "saves_usd": _usd(advice.saves_usd),
+                "text": advice.text,
+                "assumes": advice.assumes,
+            }
+            for advice in advise(findings).items
+        ],
+        "problems": [{**problem._asdict(), "file": _encodable(problem.file)} for problem in findings.problems],
+    }
+    return escape_controls(orjson.dumps(report, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE))
+
+
+def escape_controls(data: bytes) -> bytes:
+    """JSON lets C1 controls through, and some terminals obey them."""
+    for code in range(0x80, 0xA0) if b"\xc2" in data else ():
+        data = data.replace(chr(code).encode(), b"\\u%04x" % code)
+    return data
+
+
+def _turn(turn: Turn, names: list[str]) -> Json:
+    call, usage, verdict, baseline = turn.call, turn.call.usage, turn.verdict, turn.baseline
+    reason = verdict and verdict.reason
+    return {
+        "file": names[call.file],
+        "line": call.line,
+        "id": call.id,
+        "conversation": turn.conversation.id,
+        "started_at": call.started and datetime.fromtimestamp(round(call.started, 3), UTC),
+        "model": call.route.model or None,
+        "read": usage.read if usage and turn.read_is_known else None,
+        "write": usage and usage.write,
+        "uncached": usage and usage.uncached,
+        "output": usage and usage.output,
+        "cost_usd": _usd(turn.cost),
+        "expected_read": turn.expected_read,
+        "baseline": baseline and {"file": names[baseline.call.file], "line": baseline.call.line},
+        "cause": reason and reason.cause,
+        "pattern": reason and reason.pattern,
+        "confidence": reason and reason.confidence,
+        "divergence": {"path": reason.path, "byte": reason.byte} if reason and reason.path else None,
+        "lost_tokens": verdict.lost if verdict else 0,
+        "lost_usd": _usd(verdict.lost_usd) if verdict else turn.rates and 0,
+        "lost_is_estimate": bool(verdict and verdict.estimated),
+        "other_causes": [other.cause for other in verdict.others] if verdict else (),
+        "provider_diagnosis": call.diagnosis,
+        "extra_wait_s": verdict and extra_wait(turn),
+    }
+
+
+def _usd(amount: float | None) -> float | None:
+    return None if amount is None else round(amount, 8)
+
+
+def _encodable(name: str) -> str:
+    return name.encode(errors="replace").decode()

@@ -1,0 +1,117 @@
+"""A Markdown report to paste into a bug report.
+
+Nothing from a log gets in unless it is a number, or matches a form that providers use for ids and models.
+"""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from cachetui import __version__
+from cachetui.analysis.causes import Cause, Reason
+from cachetui.analysis.findings import Findings
+from cachetui.analysis.turn import Turn
+from cachetui.display import dollars
+from cachetui.providers.call import LAYERS
+from cachetui.providers.rules import model_family
+
+_TURNS_SHOWN = 200
+_ID = re.compile(r"(msg|req|resp|chatcmpl|gen)[_-][A-Za-z0-9_-]{6,80}|[0-9a-f-]{32,36}")
+_PUBLIC_MODEL = re.compile(
+    r"(claude|gpt|o\d|gemini|gemma|grok|deepseek|qwen\d*|llama|mistral|kimi|glm|nova|smollm\d*)"
+    r"(-([a-z]?\d+[a-z]?|opus|sonnet|haiku|fable|mythos|mini|nano|pro|flash|lite|chat|codex|sol|terra|fast|code|"
+    r"large|medium|small|micro|oss|instruct|preview|reasoner))*"
+)
+_STEP = re.compile(r"\[(?:\d+|\*)\]|\.?[^.\[]+")
+# The API's own field names. A path ends at the first that is not one, or that opens a schema or a tool's input.
+_FIELDS = {
+    *LAYERS,
+    *("content", "contents", "text", "parts", "instructions", "input", "systemInstruction", "system_instruction"),
+    *("description", "name", "function", "arguments", "tool_calls", "output", "source", "data", "signature", "id"),
+    *("toolConfig", "toolSpec", "toolUse", "toolResult", "functionDeclarations", "tool_use_id", "tool_call_id"),
+    *("input_schema", "parameters", "inputSchema"),
+}
+_OPAQUE = {".input", ".input_schema", ".parameters", ".inputSchema", ".output", ".data"}
+
+
+def share_report(findings: Findings) -> str:
+    totals = findings.totals
+    breaks = sorted(findings.judged, key=lambda judged: (-(judged[1].lost_usd or 0), -judged[1].lost))[:_TURNS_SHOWN]
+    wanted = {each for turn, _ in breaks for each in (turn, turn.baseline) if each}
+    shown = sorted(wanted, key=lambda turn: turn.number) or findings.billed[:_TURNS_SHOWN]
+    return "\n".join(
+        [
+            "## Prompt cache report",
+            "",
+            f"Written by cachetui {__version__}. It holds no prompt text, tool names, titles, file paths or hosts.",
+            "",
+            *_table(
+                "Turns | Read | Written | Uncached | Output | Cost | Lost | Breaks",
+                [(*totals[:5], dollars(totals.cost_usd), dollars(totals.lost_usd), totals.breaks)],
+            ),
+            "### Causes",
+            "",
+            *_table(
+                "Cause | Pattern | Path | Turns | Lost tokens | Lost",
+                (
+                    (
+                        g.reason.cause,
+                        g.reason.pattern,
+                        _path(g.reason, g.path),
+                        len(g.turns),
+                        g.lost_tokens,
+                        dollars(g.lost_usd),
+                    )
+                    for g in findings.causes
+                ),
+            ),
+            "### The costliest breaks, with their baselines" if breaks else "### Turns",
+            "",
+            *_table(
+                "Turn | Started (UTC) | Request id | Message id | Model | Read | Expected | Written | Uncached | "
+                "Layer sizes (bytes) | Baseline | Idle (s) | Cause | Confidence | Path | Byte | Lost tokens",
+                map(_row, shown),
+            ),
+        ]
+    )
+
+
+def _row(turn: Turn) -> tuple[object, ...]:
+    call, usage, verdict, prompt = turn.call, turn.call.usage, turn.verdict, turn.prompt
+    family = model_family(call.route.model)
+    row = (
+        turn.number,
+        call.started and datetime.fromtimestamp(call.started, UTC).strftime("%Y-%m-%d %H:%M:%S"),
+        *(name if name and _ID.fullmatch(name) else None for name in (call.request_id, call.id)),
+        family if _PUBLIC_MODEL.fullmatch(family) else "(private)",
+        usage.read if usage and turn.read_is_known else None,
+        turn.expected_read,
+        usage and usage.write,
+        usage and usage.uncached,
+        prompt and " / ".join(str(prompt.end_of(layer).weight) for layer in range(len(LAYERS))),
+        turn.baseline and turn.baseline.number,
+        turn.idle and round(turn.idle),
+    )
+    if verdict is None:
+        return (*row, *[None] * 5)
+    reason = verdict.reason
+    return (*row, reason.cause, reason.confidence, _path(reason, reason.path), reason.byte, verdict.lost)
+
+
+def _path(reason: Reason, path: str | None) -> str | None:
+    if not path:
+        return None
+    if reason.cause is Cause.SETTINGS_CHANGED:
+        return f"`{path}`" if re.fullmatch(r"[A-Za-z_.]{1,60}", path) else None
+    kept = ""
+    for step in _STEP.findall(path):
+        if not (step.startswith("[") or step.lstrip(".") in _FIELDS) or kept.endswith(tuple(_OPAQUE)):
+            return f"`{kept}…`"
+        kept += step
+    return f"`{kept}`"
+
+
+def _table(header: str, rows: Iterable[tuple[object, ...]]) -> list[str]:
+    body = [" | ".join("" if cell is None else str(cell) for cell in row) for row in rows]
+    rule = " | ".join("---" for _ in header.split("|"))
+    return [*(f"| {row} |" for row in (header, rule, *body)), ""] if body else ["None.", ""]

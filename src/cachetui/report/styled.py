@@ -1,0 +1,101 @@
+"""Pieces of styled text that the reports and the screen share. Styles are named, and each front end defines them."""
+
+from rich.text import Text
+
+from cachetui.analysis.advice import Plan
+from cachetui.analysis.differ import Difference
+from cachetui.analysis.excerpts import excerpt
+from cachetui.analysis.findings import CauseGroup, Findings
+from cachetui.analysis.volatility import preamble_variants
+from cachetui.display import counted, dollars, safe, tokens
+
+TERMINAL_STYLES = {
+    "read": "blue",
+    "write": "yellow",
+    "uncached": "default",
+    "break": "bold red",
+    "good": "cyan",
+    "muted": "dim",
+    "strong": "bold",
+    "removed": "reverse yellow",
+    "added": "reverse cyan",
+}
+
+
+def line(*parts: str | tuple[str, str]) -> Text:
+    """The one way in which text reaches a terminal: never as markup, and with its controls made visible."""
+    return Text.assemble(*(safe(part) if isinstance(part, str) else (safe(part[0]), part[1]) for part in parts))
+
+
+def summary_parts(findings: Findings) -> list[tuple[str, str]]:
+    totals = findings.totals
+    parts = [(counted(totals.turns, "turn"), "")]
+    if totals.hit_rate is not None:
+        parts.append((f"{int(totals.hit_rate * 100)}% read", ""))
+    if totals.cost_usd is not None:
+        parts.append((f"{dollars(totals.cost_usd)} spent", ""))
+    if totals.breaks:
+        lost = dollars(totals.lost_usd) if totals.lost_usd else f"{tokens(totals.lost_tokens)} tokens"
+        return [*parts, (f"{lost} lost in {counted(totals.breaks, 'break')}", "break")]
+    return [*parts, ("no breaks", "good")]
+
+
+def summary(parts: list[tuple[str, str]]) -> Text:
+    return line((" · ", "muted")).join(map(line, parts))
+
+
+def caching_balance(findings: Findings) -> str | None:
+    cost, without = findings.totals.cost_usd, findings.cost_without_caching
+    if cost is None or without is None or abs(cost - without) < 5e-5:
+        return None
+    if cost > without:
+        return (
+            f"Caching is a net loss of {dollars(cost - without)}: with none, this would have cost {dollars(without)}."
+        )
+    return f"Caching saved {dollars(without - cost)}: with none, this would have cost {dollars(without)}."
+
+
+def peak_rate(findings: Findings) -> str | None:
+    if not (peaks := findings.peak_per_minute):
+        return None
+    counts = {turn.rules.reads_count_to_limit for turn in findings.billed}
+    which = "depends on the model" if len(counts) > 1 else "is the first" if counts.pop() else "is usually the second"
+    return (
+        f"Peak input a minute: {tokens(peaks[0])} tokens with cache reads, {tokens(peaks[1])} without. "
+        f"The one that a rate limit counts {which}."
+    )
+
+
+def loss(group: CauseGroup) -> str:
+    if group.lost_usd is None:
+        return f"{tokens(group.lost_tokens)} tok"
+    return dollars(group.lost_usd) if group.lost_tokens else "–"
+
+
+def place(difference: Difference) -> str:
+    spot = difference.spot
+    named = f" ({difference.name})" if difference.name else ""
+    return f"{spot.path}{named}" + (f", byte {spot.byte:,}" if spot.byte is not None else "")
+
+
+def difference_lines(difference: Difference, width: int) -> list[Text]:
+    old, new, caret = excerpt(difference.spot, max(10, width - 3))
+    nothing = ("(nothing)", "muted")
+    return [
+        *(
+            line((sign, "strong"), side.before, (side.changed, style), side.after if any(side) else nothing)
+            for sign, side, style in (("- ", old, "removed"), ("+ ", new, "added"))
+        ),
+        line(" " * (caret + 2), ("▲", "break")),
+    ]
+
+
+def observations(findings: Findings, plan: Plan) -> list[str]:
+    """What stands beside the advice without being any."""
+    remarks = list(plan.remarks)
+    if variants := preamble_variants(findings):
+        divider = f", which differ at {variants.path} ({variants.pattern})" if variants.path else ""
+        remarks.append(
+            f"{variants.versions:,} variants of one preamble split {counted(variants.turns, 'turn')}{divider}."
+        )
+    return [*remarks, *filter(None, [peak_rate(findings)])]

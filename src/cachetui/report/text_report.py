@@ -1,0 +1,114 @@
+"""The report for people: totals, causes by money, advice."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from cachetui.analysis.advice import advise
+from cachetui.analysis.advice.compacting import past_compaction
+from cachetui.analysis.causes import Cause
+from cachetui.analysis.findings import CauseGroup, Findings
+from cachetui.analysis.inspection import first_difference_of
+from cachetui.analysis.notes import notes
+from cachetui.analysis.titles import title_of
+from cachetui.analysis.turn import Conversation
+from cachetui.analysis.waiting import extra_wait
+from cachetui.analysis.wording import label, not_in_the_log, ruled_out, sentence
+from cachetui.display import counted, dollars, local_time, span, tokens
+from cachetui.report import styled
+from cachetui.report.styled import line
+
+_CAUSES_SHOWN, _CONVERSATIONS_SHOWN, _PROBLEMS_SHOWN = 10, 5, 20
+_INDENT = 11
+
+
+def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
+    totals = findings.totals
+    yield styled.summary(styled.summary_parts(findings))
+    counts = zip(("read", "written", "uncached", "output"), totals[1:5], strict=True)
+    if known := [f"{tokens(count)} {name}" for name, count in counts if count is not None]:
+        yield line((f"Tokens: {' · '.join(known)}", "muted"))
+    if balance := styled.caching_balance(findings):
+        yield line(balance)
+    if findings.causes:
+        yield _heading("Causes")
+        for group in findings.causes[:_CAUSES_SHOWN]:
+            yield from _cause(findings, group, width - _INDENT)
+        yield from _more(len(findings.causes) - _CAUSES_SHOWN)
+    plan = advise(findings)
+    if plan.items:
+        yield _heading("Advice")
+        for advice in plan.items[:_CAUSES_SHOWN]:
+            yield line((f"{dollars(advice.saves_usd):>9}  ", "good"), (advice.kind.replace("_", " "), "strong"))
+            yield _indented(line(advice.text, (f" Assumes {advice.assumes}.", "muted")))
+        yield from _more(len(plan.items) - _CAUSES_SHOWN)
+    yield from _costliest(findings)
+    if remarks := styled.observations(findings, plan) + notes(findings):
+        yield _heading("Notes")
+        yield from (Padding(line(remark), (0, 0, 0, 2), expand=False) for remark in remarks)
+    if findings.problems:
+        yield _heading("Problems")
+        yield from (line(f"  {problem}") for problem in findings.problems[:_PROBLEMS_SHOWN])
+        yield from _more(len(findings.problems) - _PROBLEMS_SHOWN)
+
+
+def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[RenderableType]:
+    turn, reason = group.turns[0], group.reason
+    details = [counted(len(group.turns), "turn"), *[f"{tokens(group.lost_tokens)} tokens"] * bool(group.lost_usd)]
+    if waited := sum(extra_wait(each) or 0 for each in group.turns):
+        details.append(f"{span(waited)} of waiting")
+    style = "good" if reason.cause is Cause.COMPACTED else "break"
+    yield line((f"{styled.loss(group):>9}  {label(reason)}", style), (f"  {' · '.join(details)}", "muted"))
+    which = "Costliest: " * (len(group.turns) > 1)
+    yield _indented(line((f"{which}{findings.file_of(turn)}:{turn.call.line}", "muted")))
+    yield _indented(line(sentence(turn, reason), (f" ({reason.confidence})", "muted")))
+    if difference := first_difference_of(turn, findings.tree, findings.library):
+        for text in (line(styled.place(difference)), *styled.difference_lines(difference, width)):
+            yield _indented(text)
+    if reason.cause is Cause.UNEXPLAINED:
+        yield _indented(
+            line(f"Ruled out: {', '.join(ruled_out(turn))}. Not logged: {'; '.join(not_in_the_log(turn))}.")
+        )
+    if reason.cause is Cause.COMPACTED:
+        yield _indented(line(past_compaction(turn) or ""))
+    else:
+        yield _indented(line(("Fix: ", "strong"), findings.fix_for(group)))
+
+
+def _costliest(findings: Findings) -> Iterator[RenderableType]:
+    costs: dict[Conversation, float] = {}
+    for turn in findings.billed:
+        costs[turn.conversation] = costs.get(turn.conversation, 0) + (turn.cost or 0)
+    if len(costs) < 2 or not findings.totals.cost_usd:
+        return
+    yield _heading(f"Costliest of {len(costs):,} conversations")
+    table = Table.grid(padding=(0, 2))
+    for justify in ("right", "right", "right", "right", "left"):
+        table.add_column(justify=justify, no_wrap=True, min_width=9 * (not table.columns))
+    for conversation in sorted(costs, key=costs.__getitem__, reverse=True)[:_CONVERSATIONS_SHOWN]:
+        turns = [turn for turn in conversation.turns if turn.number >= findings.billed[0].number]
+        lost = sum(turn.verdict.lost_usd or 0 for turn in turns if turn.verdict)
+        table.add_row(
+            line(dollars(costs[conversation])),
+            line((f"{dollars(lost)} lost" if lost else "", "break")),
+            line((counted(len(turns), "turn"), "muted")),
+            line((local_time(turns[-1].call.started, "%b %d %H:%M"), "muted")),
+            line(title_of(conversation, findings.tree, findings.library).short(28)),
+        )
+    yield table
+
+
+def _heading(title: str) -> Text:
+    return Text("\n") + line((title, "strong"))
+
+
+def _indented(text: Text) -> Padding:
+    return Padding(text, (0, 0, 0, _INDENT), expand=False)
+
+
+def _more(count: int) -> Iterator[Text]:
+    if count > 0:
+        yield line((f"  … and {count:,} more, which --json lists.", "muted"))
