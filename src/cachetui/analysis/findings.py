@@ -56,7 +56,7 @@ class CauseGroup(NamedTuple):
         return self.key == _key(reason)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Findings:
     turns: list[Turn]  # in the order sent, failures included
     problems: list[Problem]

@@ -7,7 +7,7 @@ from cachetui.analysis.turn import Turn
 from cachetui.credentials import mask_credentials
 from cachetui.display import shorten
 
-_CONTEXT = 24
+_CONTEXT = 32
 _BY_PATTERN = {
     "clock": "Take the time{quote} out of {path} and put it {behind}, or round it to the day.",
     "id": "Take the id{quote} out of {path}. If the model needs it, put it {behind}.",

@@ -16,6 +16,9 @@ class Conversation(Struct, eq=False):
     is_side: bool = False  # a subagent, or a call that the client makes beside the main thread
     turns: list["Turn"] = []
 
+    def __repr__(self) -> str:
+        return f"<Conversation {self.id}>"
+
 
 class Turn(Struct, eq=False):
     call: Call
@@ -38,6 +41,9 @@ class Turn(Struct, eq=False):
     idle: float | None = None
     ladder: tuple[Rung, ...] = ()  # after a pause: what each lifetime would have kept
     verdict: Verdict | None = None
+
+    def __repr__(self) -> str:
+        return f"<Turn {self.number}>"  # the default would follow every baseline
 
     @property
     def is_break(self) -> bool:

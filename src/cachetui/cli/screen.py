@@ -7,7 +7,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from cachetui.cli.demo import Playback
+from cachetui.cli.demo import SAMPLE, Playback
 from cachetui.cli.own_sessions import own_sessions
 from cachetui.engine.index import Index
 from cachetui.engine.live import Live
@@ -27,14 +27,16 @@ def run_open(options: Namespace) -> int:
 
 def run_demo(options: Namespace) -> int:
     options.since = None
-    with tempfile.TemporaryDirectory(prefix="cachetui-") as folder, Playback(Path(folder, "demo.jsonl")):
-        return _run(options, [folder], follow=True, source="demo: synthetic traffic")
+    with tempfile.TemporaryDirectory(prefix="cachetui-") as folder, Playback(Path(folder, SAMPLE)):
+        return _run(options, [folder], follow=True, demo=True)
 
 
-def _run(options: Namespace, paths: list[str], *, follow: bool, source: str = "") -> int:
+def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = False) -> int:
     if STANDARD_INPUT in paths:
         raise UsageError("the UI needs standard input for its keys; use a file, or `cachetui report -`")
     session = Session(Index(), options.since)
+    if demo:
+        session.names[str(Path(paths[0], SAMPLE))] = SAMPLE
     with ExitStack() as stack:
         # A folder to follow may not exist yet, as when the recorder is started second.
         roots = own_sessions() if not paths else paths if follow else seekable(paths, session, stack)
@@ -47,7 +49,7 @@ def _run(options: Namespace, paths: list[str], *, follow: bool, source: str = ""
 
         from cachetui.ui.app import CacheTUI  # only now, so that the logs are read while Textual loads
 
-        source = source or " ".join(paths) or "your sessions"
+        source = "demo: synthetic traffic" if demo else " ".join(paths) or "your sessions"
         app = CacheTUI(live, source, theme=options.theme, alert=getattr(options, "alert", False))
         _keep_keys_responsive()
         app.run()

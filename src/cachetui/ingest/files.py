@@ -82,7 +82,7 @@ def open_log(path: str, buffer: int = BUFFER) -> Iterator[BinaryIO]:
 
 
 class _Unpacked(io.RawIOBase):
-    def __init__(self, file: io.BufferedReader) -> None:
+    def __init__(self, file: "io.BufferedReader[io.FileIO]") -> None:
         self._size = 0
         self._stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else zstd.ZstdFile(file)
 

@@ -17,6 +17,7 @@ from cachetui.ingest.formats.reader import Label, Reader
 
 CLIENT = "claude-code"
 _OPENING_TYPES = {"summary", "file-history-snapshot"}
+_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TITLE_KEYS = ("customTitle", "aiTitle")
 _MARKUP = re.compile(r"\s*(<[a-z-]+>|Caveat: |\[Request interrupted)")
 _ANY = msgspec.json.Decoder()
@@ -26,7 +27,8 @@ class Reply(Struct, gc=False):
     """The lines of one call."""
 
     first: Line
-    message: Message  # from its last line, which has the final output count
+    usages: list[Raw]
+    message: Message  # of its last line
     parts: list[Raw]
     line: int
     offset: int
@@ -84,12 +86,12 @@ class ClaudeCode(Reader):
         key = message.id = message.id or entry.requestId or entry.uuid or f"{self.path}:{line}"
         reply = self.replies.get(key)
         if reply is None:
-            reply = self.replies[key] = Reply(entry, message, [], line, self._previous_end, end)
+            reply = self.replies[key] = Reply(entry, [], message, [], line, self._previous_end, end)
         if key not in self._changed or self.requests.by_id:
             self.requests.unhashed.append(("assistant", reply.parts))
         reply.parts.append(message.content)
-        if len(message.usage) > 4:  # not null
-            reply.message = message
+        reply.usages.append(message.usage)
+        reply.message = message
         reply.end = self._previous_end = end
         self._changed[key] = reply
 
@@ -98,9 +100,12 @@ class ClaudeCode(Reader):
         changed, self._changed = self._changed | linked, {}
         for key, reply in changed.items():
             self._unlinked.pop(key, None)
-            yield self._exchange(key, reply)
+            # The last line has the final output count. A line copied across a compaction has only zeros.
+            usage = next(filter(_is_billed, map(_ANY.decode, reversed(reply.usages))), None)
+            if usage or bytes(reply.usages[-1]) == b"null":
+                yield self._exchange(key, reply, usage)
 
-    def _exchange(self, key: str, reply: Reply) -> Exchange:
+    def _exchange(self, key: str, reply: Reply, usage: Json) -> Exchange:
         first, message = reply.first, reply.message
         previous, between = self._walk_back(key, reply)
         if first.isSidechain:
@@ -110,8 +115,7 @@ class ClaudeCode(Reader):
         events = _events(first, between, previous.first) if previous else ()
         previous_key = previous.message.id if previous else None
         lineage = Lineage(CLIENT, key, first.sessionId or "", reply.agent, previous_key, events)
-        response = {"id": key, "model": message.model, "usage": _ANY.decode(message.usage)}
-        response["diagnostics"] = message.diagnostics
+        response = {"id": key, "model": message.model, "usage": usage, "diagnostics": message.diagnostics}
         exchange = Exchange(reply.line, reply.offset, reply.end - reply.offset, None, response)
         exchange.lineage, exchange.request_id = lineage, first.requestId
         if first.requestRef in self.requests.by_id:
@@ -144,6 +148,10 @@ class ClaudeCode(Reader):
                     found |= _label_parts(_ANY.decode(data))
         title = next((found[key] for key in (*_TITLE_KEYS, "prompt") if key in found), "")
         return Label(title, PureWindowsPath(found.get("cwd", "")).name)
+
+
+def _is_billed(usage: Json) -> bool:
+    return isinstance(usage, dict) and any(map(usage.get, _COUNTS))
 
 
 def _label_parts(record: Json) -> dict[str, str]:

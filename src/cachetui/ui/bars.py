@@ -1,0 +1,43 @@
+"""Bars made of characters. Each kind of token has its own glyph, so colour is never the only signal."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from cachetui.providers.call import Usage
+from cachetui.report.styled import line
+
+READ, WRITE, UNCACHED = ("█", "read"), ("▓", "write"), ("░", "uncached")
+LEGEND = line(READ, " read  ", WRITE, " write  ", UNCACHED, " uncached")
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_HEIGHTS = "▁▂▃▄▅▆▇█"
+
+
+def stacked(usage: Usage, scale: int, width: int) -> Text:
+    """`scale` tokens fill the width. A write always shows, however small: it is what costs."""
+    prompt = usage.prompt
+    cells = min(width, max(1, round(width * prompt / max(scale, 1)))) if prompt else 0
+    uncached = round(cells * usage.uncached / prompt) if prompt else 0
+    write = min(cells - uncached, max(cells > 1, round(cells * usage.write / prompt))) if usage.write else 0
+    if not usage.read:
+        write = cells - uncached
+    counts = (cells - write - uncached, write, uncached)
+    parts = ((glyph * count, style) for (glyph, style), count in zip((READ, WRITE, UNCACHED), counts, strict=True))
+    return line(*parts, " " * (width - cells))
+
+
+def gauge(share: float, width: int) -> str:
+    whole, eighths = divmod(max(1, round(min(1, share) * width * 8)), 8)
+    return ("█" * whole + _EIGHTHS[eighths].strip()).ljust(width)
+
+
+def columns(values: Sequence[float], width: int, height: int) -> list[str]:
+    """A chart, top row first. Where there are more values than columns, each shows the largest of its share."""
+    per_column = -(-len(values) // width)
+    peaks = [max(values[start : start + per_column]) for start in range(0, len(values), per_column)]
+    levels = [max(1, round(peak / (max(peaks) or 1) * height * 8)) for peak in peaks]
+    repeat = max(1, min(3, width // len(levels)))
+    return [
+        "".join((_HEIGHTS[min(level - floor, 8) - 1] if level > floor else " ") * repeat for level in levels)
+        for floor in range(8 * (height - 1), -1, -8)
+    ]

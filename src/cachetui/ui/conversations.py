@@ -1,0 +1,102 @@
+"""The list of conversations, each with its countdown."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+
+from rich.text import Text
+from textual import work
+
+from cachetui.analysis.findings import Findings
+from cachetui.analysis.titles import Title, title_of
+from cachetui.analysis.turn import Conversation, Turn
+from cachetui.display import countdown, dollars, span
+from cachetui.report.styled import line
+from cachetui.ui.bars import gauge
+from cachetui.ui.canvas import RowList, spread
+from cachetui.ui.selection import Place, place_of
+
+_TITLES_KEPT = 2000
+_SOON = 0.2  # of a lifetime
+
+
+class ConversationList(RowList):
+    """Its first row stands for all conversations. With no `clock`, time stands at the selected turn."""
+
+    def __init__(self, clock: Callable[[], float] | None) -> None:
+        super().__init__("conversations")
+        self.as_of: Turn | None = None
+        self._clock = clock
+        self._findings: Findings | None = None
+        self._titles: dict[Place, tuple[Title, int]] = {}  # with the number of turns when it was read
+        self._untitled: dict[Place, Conversation] = {}
+        self._fetching = False
+
+    @property
+    def selected(self) -> Conversation | None:
+        return self._findings.outline[self.cursor - 1][0] if self._findings and self.cursor else None
+
+    def show(self, findings: Findings, selected: Conversation | None) -> None:
+        self._findings = findings
+        rows = (row for row, (conversation, _) in enumerate(findings.outline, 1) if conversation is selected)
+        cursor = next(rows, 0) if selected else 0
+        self.set_count(len(findings.outline) + 1, None if cursor == self.cursor else cursor)
+
+    def title(self, conversation: Conversation) -> Title:
+        place = place_of(conversation.turns[0])
+        title, turns_then = self._titles.get(place, (Title("…"), 0))
+        if len(conversation.turns) >= 2 * turns_then:  # a client names its session after a turn or two
+            self._untitled[place] = conversation
+            if not self._fetching:
+                self._fetching = True
+                self.call_later(self._fetch_titles)
+        return title
+
+    def draw(self, index: int, width: int) -> Text:
+        assert self._findings
+        if index == 0:
+            return spread(line(("All", "strong")), line((f"{self.count - 1:,} ", "muted")), width)
+        conversation, is_child = self._findings.outline[index - 1]
+        title, in_view = self.title(conversation), self.as_of and self.as_of.conversation is conversation
+        name = line(("└ " * is_child, "muted"), (title.name, "accent" if in_view else ""))
+        if title.project:
+            name = line((f"{title.project[: width // 5]} ", "muted")) + name
+        return spread(name, self._countdown(conversation, width) + Text(" "), width)
+
+    def _countdown(self, conversation: Conversation, width: int) -> Text:
+        turns = conversation.turns
+        if self._clock:
+            now, last = self._clock(), turns[-1]
+        elif self.as_of and self.as_of.call.started:
+            sent = bisect_left(turns, self.as_of.call.order, key=lambda turn: turn.call.order)
+            if not sent:
+                return line(("new" if turns[0] is self.as_of else "later", "muted"))
+            now, last = self.as_of.call.started, turns[sent - 1]
+        else:
+            return Text()
+        if not last.call.started:
+            return Text()
+        if not (last.expires and last.lifetime):
+            idle = max(0, now - last.call.started)
+            uncached = last.rules.markers and not last.cached
+            return line(("no cache" if uncached else f"idle {countdown(idle) if idle < 3600 else span(idle)}", "muted"))
+        left = min(last.lifetime, last.expires - now)
+        if left <= 0:
+            return line(("expired", "muted"))
+        share = left / last.lifetime
+        price = f" {dollars(last.lapse_cost(last.cached)):>6}" if width >= 44 and last.rates else ""
+        bar = gauge(share, 6) if width >= 30 else ""
+        return line(
+            (bar + countdown(left).rjust(6 * bool(bar)), "write" if share < _SOON else "good"), (price, "muted")
+        )
+
+    @work(thread=True)
+    def _fetch_titles(self) -> None:
+        assert self._findings
+        if len(self._titles) > _TITLES_KEPT:
+            self._titles = {}
+        while self._untitled:
+            place, conversation = self._untitled.popitem()
+            title = title_of(conversation, self._findings.tree, self._findings.library)
+            self._titles[place] = title, len(conversation.turns)
+        self._fetching = False
+        self.app.call_later(self.refresh)

@@ -1,0 +1,125 @@
+"""The lower half of the screen: a row of tabs, and the page of the one that is open."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from rich.text import Text
+from textual import events, work
+from textual.message import Message
+
+from cachetui.errors import UnreadableError
+from cachetui.report.styled import line
+from cachetui.ui.canvas import Bar, RowList
+from cachetui.ui.pages.advice import advice
+from cachetui.ui.pages.causes import causes
+from cachetui.ui.pages.diff import diff
+from cachetui.ui.pages.layers import layers
+from cachetui.ui.pages.page import Page, Row, View
+from cachetui.ui.pages.problems import problems
+from cachetui.ui.pages.why import why
+from cachetui.ui.selection import place_of
+
+PAGES: dict[str, Callable[[View], Page]] = {
+    "Why": why,
+    "Diff": diff,
+    "Layers": layers,
+    "Causes": causes,
+    "Advice": advice,
+    "Notes": problems,
+}
+_ABOUT_ONE_TURN = ("Why", "Diff", "Layers")
+
+
+class Detail(RowList):
+    class Built(Message):
+        def __init__(self, tab: str, view: View, page: Page) -> None:
+            super().__init__()
+            self.tab, self.view, self.page = tab, view, page
+
+    def __init__(self) -> None:
+        super().__init__("detail")
+        self.tab = "Why"
+        self.rows: list[Row] = []
+        self.view: View | None = None
+        self._building: set[str] = set()
+        self._subject: object = None
+
+    def show(self, view: View | None = None, tab: str | None = None) -> None:
+        """One build at a time for each tab, and then the newest view: a held key never queues up work."""
+        view, self.tab = view or self.view, tab or self.tab
+        self.view = view and replace(view, width=max(20, self.size.width - 3))
+        if self.view and self.tab not in self._building:
+            self._building.add(self.tab)
+            self._build(self.tab, self.view)
+
+    @work(thread=True)
+    def _build(self, tab: str, view: View) -> None:
+        try:
+            page = PAGES[tab](view)
+        except UnreadableError as error:
+            page = Page(view.width)
+            page.say((f"The log {error}, so its text cannot be shown. The counts still hold.", "muted"))
+        self.post_message(self.Built(tab, view, page))
+
+    def on_detail_built(self, built: Built) -> None:
+        self._building.discard(built.tab)
+        if built.tab != self.tab:
+            return
+        turn = built.view.turn
+        subject = built.tab, built.tab in _ABOUT_ONE_TURN and turn and place_of(turn)
+        self.rows, self.has_cursor = built.page.rows, built.page.cursor is not None
+        self.set_count(len(self.rows), None if subject == self._subject else built.page.cursor or 0)
+        self._subject = subject
+        if built.view is not self.view:
+            self.show()
+
+    def draw(self, index: int, width: int) -> Text:
+        return self.rows[index].draw()
+
+    def on_resize(self) -> None:
+        self.show()
+
+    @property
+    def target(self) -> Row | None:
+        """The row that Enter opens."""
+        rows = self.rows[self.cursor :] if self.has_cursor else self.rows[round(self.scroll_y) :]
+        return next((row for row in rows if row.opens), None)
+
+    def step_to_stop(self, direction: int) -> bool:
+        stops = [index for index, row in enumerate(self.rows) if row.is_stop and (index - self.cursor) * direction > 0]
+        if stops:
+            if not self.has_cursor:  # room to bring even the last one to the top
+                self.set_count(len(self.rows))
+                self.virtual_size = self.virtual_size.with_height(max(self.count, stops[-1] + self.size.height))
+            self.place_cursor(stops[0] if direction > 0 else stops[-1])
+        return bool(stops)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(row.draw().plain.rstrip() for row in self.rows)
+
+
+class Tabs(Bar):
+    def __init__(self, detail: Detail) -> None:
+        super().__init__(self._tabs, id="tabs")
+        self._detail = detail
+
+    def _labels(self) -> dict[str, str]:
+        count = len(self._detail.view.findings.problems) if self._detail.view else 0
+        return {tab: f" {tab}{f' ({count:,})' * (tab == 'Notes' and count > 0)} " for tab in PAGES}
+
+    def _tabs(self, width: int) -> Text:
+        rule, text = "accent" if self._detail.has_focus else "muted", Text()
+        for number, (tab, label) in enumerate(self._labels().items(), 1):
+            is_open = tab == self._detail.tab
+            text += line(("─", rule), (f" {number}", "badge" if is_open else "muted"), (label, "badge" * is_open))
+        return text + line(("─" * (width - text.cell_len), rule))
+
+    def on_click(self, event: events.Click) -> None:
+        edge = 0
+        for tab, label in self._labels().items():
+            edge += 3 + len(label)
+            if event.x < edge:
+                self._detail.show(tab=tab)
+                self.refresh()
+                return

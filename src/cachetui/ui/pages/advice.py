@@ -1,0 +1,69 @@
+"""Advice: what would have been cheapest, and what the selected conversation costs to carry."""
+
+from functools import lru_cache
+
+from cachetui.analysis.advice import Plan, advise
+from cachetui.analysis.advice.compacting import compacting_now, past_compaction
+from cachetui.analysis.findings import Findings
+from cachetui.analysis.turn import Turn
+from cachetui.display import counted, dollars
+from cachetui.report import styled
+from cachetui.report.styled import line
+from cachetui.ui.bars import columns
+from cachetui.ui.pages.page import Page, View
+
+_INDENT = 10
+_CHART_HEIGHT = 3
+_COMPACTIONS_SHOWN = 3
+
+
+def advice(view: View) -> Page:
+    page, (plan, remarks) = Page(view.width), _plan(view.findings)
+    for item in plan.items:
+        page.add(line((f"{dollars(item.saves_usd):>8}  ", "good"), (item.kind.replace("_", " "), "strong")))
+        page.say(item.text, (f" Assumes {item.assumes}.", "muted"), indent=_INDENT)
+    if len(plan.items) > 1:
+        page.add(
+            line(
+                (
+                    f"{dollars(sum(item.saves_usd for item in plan.items)):>8}  in all, with nothing counted twice",
+                    "good",
+                )
+            )
+        )
+    if not plan.items:
+        priced = view.findings.totals.cost_usd is not None
+        page.say(
+            (
+                "No change that was tried would have saved money."
+                if priced
+                else "No prices, so no savings to rank: Causes ranks by tokens.",
+                "good",
+            )
+        )
+    if view.turn and view.turn.cost is not None:
+        _cost_of_carrying(page, view.turn)
+    page.add(line())
+    for remark in remarks:
+        page.say((remark, "muted"))
+    return page
+
+
+@lru_cache(maxsize=1)
+def _plan(findings: Findings) -> tuple[Plan, list[str]]:
+    plan = advise(findings)
+    return plan, styled.observations(findings, plan)
+
+
+def _cost_of_carrying(page: Page, turn: Turn) -> None:
+    turns = turn.conversation.turns
+    costs = [each.cost or 0 for each in turns]
+    page.add(
+        line(), line(("Cost per turn", "strong"), (f" over this conversation's {counted(len(turns), 'turn')}", "muted"))
+    )
+    for row, drawn in enumerate(columns(costs, max(1, page.width - _INDENT), _CHART_HEIGHT)):
+        page.add(line((f"{dollars(max(costs)) * (not row):>8}  ", "muted"), (drawn, "write")))
+    if outlook := compacting_now(turn):
+        page.say(outlook)
+    for each in [each for each in turns if each.verdict and not each.is_break][-_COMPACTIONS_SHOWN:]:
+        page.say(f"Compacted before turn {each.number}. {past_compaction(each) or ''}")

@@ -1,0 +1,71 @@
+"""Diff: every difference from the baseline, from the first diverging byte on."""
+
+from cachetui.analysis.differ import Difference
+from cachetui.analysis.inspection import MAX_DIFFERENCES, Inspection, as_difference
+from cachetui.analysis.patterns import common_prefix
+from cachetui.analysis.turn import Turn
+from cachetui.credentials import mask_credentials
+from cachetui.display import counted
+from cachetui.providers.call import MESSAGES
+from cachetui.report import styled
+from cachetui.report.styled import line
+from cachetui.ui.canvas import spread
+from cachetui.ui.pages.page import FullText, Page, Row, View, name
+
+_CONTEXT_LINES = 2
+_REACH = 600  # characters in which context lines are looked for
+
+
+def diff(view: View) -> Page:
+    page, turn, baseline, inspection = Page(view.width), view.turn, view.baseline, view.inspection
+    if turn is None:
+        return page
+    if inspection is None or baseline is None:
+        page.say((_why_no_diff(turn, baseline), "muted"))
+        return page
+    differences = [*map(as_difference, inspection.setting_changes()), *inspection.differences()]
+    against = f"against {name(baseline)}{', pinned' * (baseline is view.pinned)}"
+    if not differences:
+        page.say((f"No divergence {against}. ", "good"), _what_is_new(inspection))
+    total = f"{len(differences)}{'+' * (len(differences) >= MAX_DIFFERENCES)}"
+    for number, difference in enumerate(differences, 1):
+        kind = "the reply, as echoed" if difference.in_echo else difference.spot.pattern.replace("_", " ")
+        extent = f", {difference.blocks} blocks" * (difference.blocks > 1)
+        heading = line((f"{number}/{total} ", "accent"), (styled.place(difference), "strong"), f"  {kind}{extent}")
+        page.rows.append(Row(spread(heading, line((against, "muted")), view.width), full_text(difference), True))
+        _show(page, difference)
+    if differences and not turn.is_break and baseline is turn.baseline:
+        page.say(("The bill shows no loss worth naming: what differs is new, small or not part of the cache.", "muted"))
+    return page
+
+
+def full_text(difference: Difference) -> FullText:
+    spot = difference.spot
+    return FullText(spot.path, lambda: spot.new or spot.old, common_prefix(spot.old, spot.new))
+
+
+def _show(page: Page, difference: Difference) -> None:
+    spot, opens = difference.spot, full_text(difference)
+    old, new, caret = styled.difference_lines(difference, page.width)
+    if spot.byte is not None:
+        before = mask_credentials(spot.new[max(0, opens.at - 2 * _REACH) : opens.at + _REACH])
+        above = before[: min(opens.at, 2 * _REACH)][-_REACH:].split("\n")[-1 - _CONTEXT_LINES : -1]
+        page.add(*(line((f"  {text}", "muted")) for text in above), opens=opens)
+        if "•" not in new.plain + old.plain:
+            sides = (text[opens.at : opens.at + 1].encode().hex(" ") or "end" for text in (spot.old, spot.new))
+            caret += line((f" {' → '.join(sides)}", "muted"))
+    page.add(old, new, caret, opens=opens)
+
+
+def _what_is_new(inspection: Inspection) -> str:
+    extra = len(inspection.overlap.new[MESSAGES]) - len(inspection.overlap.old[MESSAGES])
+    return f"This request only appends {counted(extra, 'block')}." if extra else "The prompts are the same."
+
+
+def _why_no_diff(turn: Turn, baseline: Turn | None) -> str:
+    if turn.prompt is None or (baseline and baseline.prompt is None):
+        return (
+            "The log does not hold both requests, so there are no bytes to compare. "
+            "Recent versions of Claude Code log them, and `cachetui record` does for any program."
+        )
+    return "No earlier turn shares anything with this one. Press p on another turn to compare with that."

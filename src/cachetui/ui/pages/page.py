@@ -1,0 +1,69 @@
+"""What a page is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.text import Text
+
+from cachetui.analysis.findings import CauseGroup, Findings
+from cachetui.analysis.inspection import Inspection, inspect
+from cachetui.analysis.turn import Turn
+from cachetui.report.styled import line
+
+_WRAPPER = Console(width=1000)
+
+
+class FullText(NamedTuple):
+    title: str
+    text: Callable[[], str]
+    at: int = 0  # the character to open at
+
+
+class Row(NamedTuple):
+    text: Text | Callable[[], Text]  # a function if it ticks, or is not worth drawing until it is in view
+    opens: FullText | CauseGroup | None = None
+    is_stop: bool = False  # one of the places that the next-difference key steps to
+
+    def draw(self) -> Text:
+        return self.text if isinstance(self.text, Text) else self.text()
+
+
+@dataclass
+class Page:
+    width: int
+    rows: list[Row] = field(default_factory=list)
+    cursor: int | None = None  # None on a page that only scrolls
+
+    def add(self, *texts: Text, opens: FullText | CauseGroup | None = None) -> None:
+        self.rows += [Row(text, opens) for text in texts]
+
+    def say(self, *parts: str | tuple[str, str], indent: int = 0) -> None:
+        self.add(*(Text(" " * indent) + text for text in wrap(line(*parts), self.width - indent)))
+
+
+@dataclass
+class View:
+    findings: Findings
+    turn: Turn | None
+    pinned: Turn | None
+    clock: Callable[[], float] | None  # None in an archive
+    width: int
+
+    @property
+    def baseline(self) -> Turn | None:
+        return self.pinned if self.pinned and self.pinned is not self.turn else self.turn and self.turn.baseline
+
+    @cached_property
+    def inspection(self) -> Inspection | None:
+        return inspect(self.turn, self.findings.tree, self.findings.library, self.baseline) if self.turn else None
+
+
+def wrap(text: Text, width: int) -> list[Text]:
+    return list(text.wrap(_WRAPPER, max(10, width)))
+
+
+def name(turn: Turn) -> str:
+    return f"turn {turn.number}" if turn.number else "a failed attempt"

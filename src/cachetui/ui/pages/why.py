@@ -1,0 +1,141 @@
+"""Why: the selected turn's verdict."""
+
+from itertools import islice
+
+from cachetui.analysis import wording
+from cachetui.analysis.advice.compacting import past_compaction
+from cachetui.analysis.causes import LAYER_CHANGED, Cause, Reason, Verdict
+from cachetui.analysis.differ import Difference
+from cachetui.analysis.findings import Findings
+from cachetui.analysis.fixes import fix
+from cachetui.analysis.inspection import first_difference_of, inspect
+from cachetui.analysis.notes import COUNT_FLAGS
+from cachetui.analysis.turn import Turn
+from cachetui.display import counted, dollars, span, tokens
+from cachetui.report import styled
+from cachetui.report.styled import line
+from cachetui.ui.bars import stacked
+from cachetui.ui.canvas import spread
+from cachetui.ui.pages.diff import full_text
+from cachetui.ui.pages.page import Page, View, name
+from cachetui.ui.pages.strip import strip
+
+_LATER_NAMED = 3
+
+
+def why(view: View) -> Page:
+    page, turn, findings = Page(view.width), view.turn, view.findings
+    if turn is None:
+        return page
+    verdict = turn.verdict
+    confidence = [(f" {verdict.reason.confidence}", "muted")] if verdict else []
+    page.say((wording.headline(turn), "strong"), *confidence)
+    difference = first_difference_of(turn, findings.tree, findings.library)
+    if not turn.call.failure:
+        _where_the_read_ended(page, turn, findings, difference)
+    if difference and turn.baseline:
+        opens = full_text(difference)
+        page.add(line(styled.place(difference), (f", against {name(turn.baseline)}", "muted")), opens=opens)
+        page.add(*styled.difference_lines(difference, view.width), opens=opens)
+    if verdict:
+        _what_to_do(page, turn, verdict, difference, findings)
+    elif turn.call.usage and not turn.read_is_known:
+        page.say(f"To see what is cached, {COUNT_FLAGS}.")
+    if word := wording.providers_word(turn):
+        page.say(word)
+    if view.pinned and view.pinned is not turn:
+        page.say((f"Diff and Layers compare with {name(view.pinned)}, which is pinned.", "accent"))
+    page.say((_facts(turn, findings), "muted"))
+    if not verdict and (near := _nearest_break(turn, findings)):
+        key, way = ("[", "before") if near[0].call.order <= turn.call.order else ("]", "after")
+        page.add(
+            line(),
+            line(
+                (f"The nearest break is {way} it: {name(near[0])}, {wording.label(near[1])}. Press ", "muted"),
+                (key, "accent"),
+            ),
+        )
+    return page
+
+
+def _nearest_break(turn: Turn, findings: Findings) -> tuple[Turn, Reason] | None:
+    breaks = [
+        (each, verdict.reason)
+        for each, verdict in findings.judged
+        if each.conversation is turn.conversation and each.is_break
+    ]
+    return min(breaks, key=lambda found: abs(found[0].number - turn.number), default=None) if turn.number else None
+
+
+def _where_the_read_ended(page: Page, turn: Turn, findings: Findings, difference: Difference | None) -> None:
+    bill, baseline = turn.bill, turn.baseline
+    note = line()
+    if baseline and turn.continues and turn.read_is_known:
+        note = line((f"read {tokens(bill.read)} of {tokens(baseline.bill.prompt)} sent before", "muted"))
+    note = note if page.width >= 100 or not turn.prompt else line()
+    room = page.width - note.cell_len - 2 * bool(note)
+    if turn.prompt:
+        at = (
+            (difference.layer, turn.shared + difference.lead)
+            if difference and difference.spot.pattern != "setting"
+            else None
+        )
+        page.add(spread(strip(turn, turn.prompt, findings.tree, room - 1, at), note, page.width))
+        return
+    page.add(spread(stacked(bill, bill.prompt, max(4, room - 1)), note, page.width))
+    if turn.is_break:
+        page.say(_landing(turn), (" The log holds no request to compare.", "muted"))
+
+
+def _landing(turn: Turn) -> str:
+    """With usage alone, the size of the read tells how far back the prefix broke."""
+    read, turns = turn.bill.read, turn.conversation.turns
+    if not read:
+        return "Nothing was read, not even the tools and the system prompt."
+    earlier = next((each for each in reversed(turns) if each.number < turn.number and each.cached <= read), None)
+    if earlier is None:
+        return f"The read ended at {tokens(read)}, before the first turn's end: in or just behind the preamble."
+    return (
+        f"The read ended at {tokens(read)}, {'where' if earlier.cached == read else 'just after'} {name(earlier)} did."
+    )
+
+
+def _what_to_do(page: Page, turn: Turn, verdict: Verdict, difference: Difference | None, findings: Findings) -> None:
+    reason = verdict.reason
+    if reason.cause is Cause.COMPACTED:
+        page.say(past_compaction(turn) or "")
+        return
+    group = next((group for group in findings.causes if group.holds(reason)), None)
+    recurs = ""
+    if group and len(group.turns) > 1:
+        cost = dollars(group.lost_usd) if group.lost_usd else f"{tokens(group.lost_tokens)} tokens"
+        recurs = f" It recurs in {counted(len(group.turns), 'turn')} and has cost {cost}."
+    page.say(("Fix: ", "good"), fix(turn, reason, difference), (recurs, "strong"))
+    for other in verdict.others:
+        page.say(("Also: ", "write"), wording.sentence(turn, other), (f" {other.confidence}", "muted"))
+    inspection = difference and reason.cause in LAYER_CHANGED and inspect(turn, findings.tree, findings.library)
+    if inspection and (later := list(islice(inspection.differences(), 1, _LATER_NAMED + 2))):
+        named = [f"{each.spot.path} ({_label(each)})" for each in later[:_LATER_NAMED]]
+        page.say(("Then: ", "write"), ", ".join(named), " and more" * (len(later) > _LATER_NAMED), ". Diff shows each.")
+    if reason.cause is Cause.UNEXPLAINED:
+        page.say(("Ruled out: ", "write"), ", ".join(wording.ruled_out(turn)), ".")
+        page.say(("Not in the log: ", "write"), "; ".join(wording.not_in_the_log(turn)), ".")
+    if happened := wording.also_happened(turn):
+        page.say(("Just before, though rarely to blame: ", "muted"), ", ".join(happened), ".")
+
+
+def _label(difference: Difference) -> str:
+    return wording.label(Reason(LAYER_CHANGED[difference.layer], pattern=difference.spot.pattern)).partition(" ")[2]
+
+
+def _facts(turn: Turn, findings: Findings) -> str:
+    call, usage = turn.call, turn.call.usage
+    facts = [call.route.model]
+    if usage:
+        counts = {"read": usage.read, "written": usage.write, "uncached": usage.uncached, "output": usage.output}
+        facts += [f"{count:,} {kind}" for kind, count in counts.items() if count]
+    if turn.expected_read is not None and turn.expected_read != turn.bill.read and turn.read_is_known:
+        facts.append(f"expected to read {'~' * (not turn.expected_exactly)}{turn.expected_read:,}")
+    if call.first_byte:
+        facts.append(f"first byte after {span(call.first_byte)}")
+    return " · ".join(filter(None, [*facts, f"{findings.file_of(turn)}:{call.line}"]))
