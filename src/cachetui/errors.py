@@ -1,5 +1,7 @@
 """Failures that are the user's to fix, and so get a message in place of a traceback."""
 
+from typing import NamedTuple
+
 
 class UsageError(Exception):
     """A wrong call or a broken setting. The command exits with 2."""
@@ -7,6 +9,15 @@ class UsageError(Exception):
 
 class UnreadableError(Exception):
     """A file or record that cannot be read. The message names the cause."""
+
+
+class Problem(NamedTuple):
+    file: str
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}" if self.line else f"{self.file} {self.message}"
 
 
 # What JSON of an unexpected shape raises on its way through code that trusts the shape.

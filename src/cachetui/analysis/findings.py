@@ -1,11 +1,9 @@
 """A snapshot of the replay, with its totals and its causes grouped."""
 
 import re
-from bisect import bisect_right
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 from cachetui.analysis.cache import MarkerCache
@@ -14,18 +12,10 @@ from cachetui.analysis.fixes import fix
 from cachetui.analysis.inspection import first_difference_of
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.turn import Conversation, Turn
+from cachetui.errors import Problem
 from cachetui.ingest.library import Library
 
 _MESSAGE_INDEX = re.compile(r"(?<=^messages\[)\d+|(?<=^input\[)\d+|(?<=^contents\[)\d+")
-
-
-class Problem(NamedTuple):
-    file: str
-    line: int | None
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {self.message}" if self.line else f"{self.file} {self.message}"
 
 
 class Totals(NamedTuple):
@@ -155,22 +145,18 @@ class Findings:
     @cached_property
     def peak_per_minute(self) -> tuple[int, int] | None:
         """The most input tokens sent within a minute: with cache reads, and without."""
-        timed = sorted(
-            (turn.call.started, turn.number, usage)
-            for turn in self.turns
-            if turn.call.started and (usage := turn.call.usage)
-        )
-        times = [time for time, _, _ in timed]
-        firsts = [bisect_right(times, time - 60) for time in times]
-
-        def peak(counts: list[int]) -> int:
-            sums = [0, *accumulate(counts)]
-            return max(total - sums[first] for total, first in zip(sums[1:], firsts, strict=True))
-
-        if not timed:
-            return None
-        fresh = [usage.write + usage.uncached for _, _, usage in timed]
-        return peak([count + usage.read for count, (_, _, usage) in zip(fresh, timed, strict=True)]), peak(fresh)
+        window: deque[tuple[float, int, int]] = deque()
+        fresh = read = peak = peak_fresh = 0
+        for turn in self.turns:
+            if (now := turn.call.started) and (usage := turn.call.usage):
+                window.append((now, usage.write + usage.uncached, usage.read))
+                fresh, read = fresh + usage.write + usage.uncached, read + usage.read
+                while window[0][0] <= now - 60:
+                    _, was_fresh, was_read = window.popleft()
+                    fresh, read = fresh - was_fresh, read - was_read
+                peak = peak if peak > fresh + read else fresh + read
+                peak_fresh = peak_fresh if peak_fresh > fresh else fresh
+        return (peak, peak_fresh) if window else None
 
 
 def _key(reason: Reason) -> tuple[Cause, str | None, str | None]:

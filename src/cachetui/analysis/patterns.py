@@ -74,7 +74,8 @@ def text_pattern(old: str, new: str) -> str:
     cut_off = not come and not end
     if len(come) <= _NOTE_LENGTH and len(gone) - len(come) > max(_NOTE_LENGTH / 2, 0.25 * len(old)):
         return "truncated"
-    if all(_clock_at(text, start) for text in (old, new)):
+    inserted_clock = not gone and len(come) <= _NEARBY and _CLOCK.search(new, max(0, start - 1), len(new) - end)
+    if inserted_clock or all(_clock_at(text, start) for text in (old, new)):
         return "clock"
     if all(_id_at(text, start) for text in (old, new)):
         return "id"

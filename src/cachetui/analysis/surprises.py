@@ -26,9 +26,10 @@ def explain(turn: Turn, prompt: Prompt, match: Match, tree: Tree, changes: Chang
         reasons.append(Reason(Cause.REROUTED))
     elif route.host and before.host and route.host != before.host:
         reasons.append(Reason(Cause.REROUTED, "likely"))
-    gap, underway = turn.since(baseline), baseline.call.first_byte or baseline.call.duration or _RESPONSE_UNDER_WAY
     echoes_reply = match.continues and prompt.last.round > old.last.round
-    if gap is not None and gap < underway and not echoes_reply and baseline.bill.read < (turn.expected_read or 0):
+    underway = baseline.call.first_byte or baseline.call.duration or _RESPONSE_UNDER_WAY * (not echoes_reply)
+    gap = turn.since(baseline)
+    if gap is not None and gap < underway and baseline.bill.read < (turn.expected_read or 0):
         reasons.append(Reason(Cause.CONCURRENT, "likely"))
     if match.continues and turn.rules.markers:
         reasons += _done_by_server(turn, prompt, old, tree, changes)

@@ -51,7 +51,7 @@ class Texts:
     @cached_property
     def _exchange(self) -> Exchange:
         call = self.turn.call
-        return self._library.exchange(call.file, call.line, call.offset)
+        return self._library.exchange(call.file, call.line, call.offset, call.length)
 
     @property
     def _body(self) -> Body:

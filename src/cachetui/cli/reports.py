@@ -1,5 +1,7 @@
 """The commands that print and exit."""
 
+from __future__ import annotations
+
 import gc
 import re
 import sys
@@ -9,15 +11,17 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cachetui.analysis.findings import Findings
-from cachetui.analysis.turn import Turn
 from cachetui.cli.own_sessions import own_sessions
+from cachetui.display import safe
 from cachetui.engine.loader import cores
 from cachetui.engine.reading import read_logs
 from cachetui.errors import UsageError
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from cachetui.analysis.findings import Findings
+    from cachetui.analysis.turn import Turn
 
 _WIDEST = 120
 
@@ -106,7 +110,7 @@ def _turn_at(findings: Findings, path: str, line: int | None) -> Turn:
     return turns[0]
 
 
-def _console() -> "Console":
+def _console() -> Console:
     from rich.console import Console
     from rich.theme import Theme
 
@@ -117,7 +121,7 @@ def _console() -> "Console":
     return console
 
 
-def _show(console: "Console", renderables: Iterable[object]) -> None:
+def _show(console: Console, renderables: Iterable[object]) -> None:
     with console.capture() as capture:
         for renderable in renderables:
             console.print(renderable)
@@ -125,7 +129,5 @@ def _show(console: "Console", renderables: Iterable[object]) -> None:
 
 
 def _warn(*runs: Findings) -> None:
-    from cachetui.display import safe
-
     for problem in (problem for findings in runs for problem in findings.problems):
         print(f"warning: {safe(str(problem))}", file=sys.stderr)

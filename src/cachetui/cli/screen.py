@@ -39,9 +39,9 @@ def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = Fal
         session.names[str(Path(paths[0], SAMPLE))] = SAMPLE
     with ExitStack() as stack:
         # A folder to follow may not exist yet, as when the recorder is started second.
-        roots = own_sessions() if not paths else paths if follow else seekable(paths, session, stack)
+        roots = own_sessions() if not paths else paths if follow else seekable(paths, session.names, stack)
         if paths and not follow:
-            require_a_log(roots, session)
+            require_a_log(roots, session.names)
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise UsageError("the UI needs a terminal; `cachetui report` prints the same findings")
         live = Live(roots, session, follow=follow, workers=cores())

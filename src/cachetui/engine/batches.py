@@ -1,14 +1,16 @@
 """The unit of reading: a part of a file, boiled down. It can come from any process, or from the index."""
 
-from typing import BinaryIO, NamedTuple
+import io
+from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.files import open_log
+from cachetui.ingest.fingerprint import fingerprint
 from cachetui.ingest.scanner import MAX_LINE, Layout, Scanner, recognise
-from cachetui.ingest.tail import fingerprint
 from cachetui.providers.blocks import Block
 from cachetui.providers.call import Call
 from cachetui.providers.digest import Digester
@@ -35,22 +37,23 @@ class Part(NamedTuple):
 class Cursor:
     """Reads one file from an offset on, and can go on reading as it grows."""
 
-    def __init__(self, path: str, layout: Layout, offset: int = 0) -> None:
-        self._digester = Digester()
+    def __init__(self, path: str, layout: Layout, offset: int = 0, digester: Digester | None = None) -> None:
+        self._digester = digester or Digester()
         self._scanner = Scanner(path, layout, self._digester.call, offset)
 
-    def read(self, stream: BinaryIO, *, until: float = float("inf"), growing: bool) -> Batch:
+    def read(self, stream: io.BufferedReader, *, until: float = float("inf"), growing: bool) -> Batch:
         scanner = self._scanner
-        start, scanner.problems = scanner.offset, []
+        start = scanner.offset
+        scanner.problems.clear()
         if scanner.layout.grows:
             stream.seek(start)
         calls = scanner.read(stream, until=until, growing=growing and scanner.layout.grows)
         blocks = self._digester.renderer.take_fresh()
         mark = fingerprint(stream, scanner.offset) if scanner.layout.grows else 0
-        return Batch(scanner.layout, calls, blocks, scanner.problems, start, scanner.offset, scanner.lines, mark)
+        return Batch(scanner.layout, calls, blocks, [*scanner.problems], start, scanner.offset, scanner.lines, mark)
 
 
-def read_part(part: Part, growing: bool) -> Batch:
+def read_part(part: Part, growing: bool, digester: Digester | None = None) -> Batch:
     try:
         layout = part.layout or recognise(part.path)
         if layout is None:
@@ -62,13 +65,19 @@ def read_part(part: Part, growing: bool) -> Batch:
                 while (skipped := stream.readline(MAX_LINE)) and not skipped.endswith(b"\n"):
                     pass
                 start = stream.tell()
-            return Cursor(part.path, layout, start).read(stream, until=part.until, growing=growing)
+            return Cursor(part.path, layout, start, digester).read(stream, until=part.until, growing=growing)
     except UnreadableError as error:
         return Batch(None, problems=[(0, str(error))])
 
 
-def read_packed(parts: list[Part], growing: bool) -> list[bytes]:
-    return [msgspec.msgpack.encode(read_part(part, growing)) for part in parts]
+def read_packed(parts: list[Part], growing: bool, load: int) -> list[bytes]:
+    return [msgspec.msgpack.encode(read_part(part, growing, _digester(load, part.path))) for part in parts]
+
+
+@lru_cache(maxsize=1)
+def _digester(load: int, path: str) -> Digester:
+    """A process gets a file's parts in order, so a part need not repeat the blocks of those before it."""
+    return Digester()
 
 
 unpack = msgspec.msgpack.Decoder(Batch).decode

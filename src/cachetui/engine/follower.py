@@ -1,21 +1,22 @@
 """Keeps a session up with files that grow, rotate, shrink and vanish."""
 
+import io
 import os
 import sys
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import BinaryIO
 
 from cachetui.engine.batches import Batch, Cursor, Part, read_part
 from cachetui.engine.loader import Loader, Source
 from cachetui.engine.session import Session
 from cachetui.errors import UnreadableError
 from cachetui.ingest.files import BUFFER, find, identity, reason
+from cachetui.ingest.fingerprint import fingerprint
 from cachetui.ingest.library import LogFile
 from cachetui.ingest.scanner import recognise
-from cachetui.ingest.tail import Found, Tail, fingerprint, signature
+from cachetui.ingest.tail import Found, Tail, signature
 
 _ACTIVE_FILES = 24
 _FIRST_TASTE = 2**19  # bytes read ahead of the rest, to have something to show at once
@@ -31,7 +32,7 @@ class _Followed:
     # Only while it is among the files that changed last:
     cursor: Cursor | None = None
     lines_before_cursor: int = 0
-    handle: BinaryIO | None = None  # held, so that lines written just before a deletion are not lost
+    handle: io.FileIO | None = None  # held, so that lines written just before a deletion are not lost
 
 
 class Follower:
@@ -103,7 +104,7 @@ class Follower:
     def _read(self, followed: _Followed) -> None:
         file, path = followed.file, followed.source.path
         if file and file.layout.grows:
-            handle = self._activate(followed) or open(path, "rb", buffering=BUFFER)  # noqa: PTH123, SIM115
+            handle = self._activate(followed) or io.FileIO(path)
             try:
                 if self._read_on(followed, file, handle):
                     return
@@ -117,9 +118,10 @@ class Follower:
         self._take(followed, read_part(Part(path), growing=True), 0)
         self._activate(followed)
 
-    def _read_on(self, followed: _Followed, file: LogFile, handle: BinaryIO) -> bool:
+    def _read_on(self, followed: _Followed, file: LogFile, handle: io.FileIO) -> bool:
         """False if the file is no longer the one that was read."""
-        with open(handle.fileno(), "rb", buffering=BUFFER, closefd=False) as stream:  # a buffer with nothing stale
+        stream: io.BufferedReader = io.BufferedReader(io.FileIO(handle.fileno(), closefd=False), BUFFER)
+        with stream:  # a new buffer each time, so that nothing in it is stale
             if fingerprint(stream, followed.offset) != followed.fingerprint:
                 return False
             if followed.cursor is None:
@@ -141,7 +143,7 @@ class Follower:
                 batch.fingerprint,
             )
 
-    def _activate(self, followed: _Followed) -> BinaryIO | None:
+    def _activate(self, followed: _Followed) -> io.FileIO | None:
         if not (followed.file and followed.file.layout.grows):
             return None
         self._active[followed] = None
@@ -150,7 +152,7 @@ class Follower:
             _retire(self._active.popitem(last=False)[0])
         if followed.handle is None and sys.platform != "win32":  # there, an open file cannot be rotated
             with suppress(OSError):
-                followed.handle = open(followed.source.path, "rb", buffering=0)  # noqa: PTH123, SIM115
+                followed.handle = io.FileIO(followed.source.path)
                 if not os.path.samestat(os.fstat(followed.handle.fileno()), followed.source.status):
                     _retire(followed)
         return followed.handle

@@ -81,8 +81,8 @@ class Index:
 
 
 _SCHEMA = """
-PRAGMA synchronous = OFF;
 PRAGMA page_size = 16384;
+PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, saved REAL, parts BLOB);
 """
 _EVICT = """

@@ -7,7 +7,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import partial
+from itertools import count, pairwise
 from typing import TYPE_CHECKING
 
 from cachetui.engine.batches import Batch, Part, read_packed, unpack
@@ -23,6 +24,7 @@ PART_SIZE = 2**25
 PARALLEL_FROM = 2**24
 _WORTH_INDEXING = 2**20  # bytes in all
 _TASK_SIZE = 2**23
+_LOADS = count()
 
 
 @dataclass
@@ -53,24 +55,24 @@ class Loader:
         for source in sources:
             self._plan(source)
         unread = [source for source in sources if source.packed is None]
-        tasks = list(_tasks(unread))
+        tasks, read = list(_tasks(unread)), partial(read_packed, growing=growing, load=next(_LOADS))
         if workers > 1 and len(tasks) > 1 and sum(source.status.st_size for source in unread) >= PARALLEL_FROM:
             if self._index:
                 self._index.close()  # a connection must not cross a fork
             self._pool = _start_pool(min(workers, len(tasks)), background)
-            results = self._pool.map(read_packed, tasks, [growing] * len(tasks))
+            results = self._pool.map(read, tasks)
         else:
-            results = (read_packed(task, growing) for task in tasks)
+            results = map(read, tasks)
         self._results = (packed for result in results for packed in result)
 
     def __iter__(self) -> Iterator[tuple[Source, Batch]]:
         for source in self.sources:
-            count = len(source.packed or source.parts)
+            pieces = len(source.packed or source.parts)
             parts, end, indexable = [], 0, source.packed is None
-            for number in range(count):
+            for number in range(pieces):
                 parts.append(source.packed[number] if source.packed else next(self._results))
                 batch = unpack(parts[-1])
-                self.done += source.status.st_size // count
+                self.done += source.status.st_size // pieces
                 indexable &= _lasts(batch) and batch.start == end
                 if batch.start == end:  # otherwise a line was half-written, and the tail takes it from there
                     end = batch.end

@@ -7,32 +7,41 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from cachetui.analysis.findings import Findings, Problem
 from cachetui.engine.index import Index
 from cachetui.engine.loader import Loader, Source
-from cachetui.engine.session import Session
-from cachetui.errors import UnreadableError, UsageError
+from cachetui.errors import Problem, UnreadableError, UsageError
 from cachetui.ingest.files import find
 from cachetui.ingest.formats import EXPECTED
 from cachetui.ingest.scanner import recognise
 
+if TYPE_CHECKING:
+    from cachetui.analysis.findings import Findings
+
 STANDARD_INPUT = "-"
+_LONGEST_CALL = 300  # seconds, in all but rare cases; a call is logged when it ends
 _QUICK_TO_RECOGNISE = 2**24  # bytes
 
 
 @contextmanager
 def read_logs(
     paths: Iterable[str | os.PathLike[str]], *, since: float | None = None, workers: int = 1, merge_copies: bool = True
-) -> Iterator[Findings]:
+) -> Iterator["Findings"]:
     """The findings can reread their logs, pipes included, until the block ends."""
-    session = Session(Index(), since, merge_copies=merge_copies)
+    index, names = Index(), dict[str, str]()
+    unreadable: dict[str, str] = {}
     with ExitStack() as stack:
-        roots = seekable((os.fspath(path) for path in paths), session, stack)
-        sources = [Source(*found) for found in find(roots, session.unreadable.__setitem__)]
+        roots = seekable((os.fspath(path) for path in paths), names, stack)
+        sources = [Source(*found) for found in find(roots, unreadable.__setitem__)]
         recent = [source for source in sources if source.status.st_mtime >= (since or 0)]
-        loader = Loader(recent, session.index, growing=False, workers=workers)
+        loader = Loader(recent, index, growing=False, workers=workers)
         stack.callback(loader.close)
+
+        from cachetui.engine.session import Session  # only now, so that the logs are read while the analysis loads
+
+        session = Session(index, since, merge_copies=merge_copies)
+        session.names, session.unreadable = names, unreadable
         file, lines = None, 0
         for source, batch in loader:
             if not batch.start:
@@ -40,7 +49,12 @@ def read_logs(
             if file:
                 session.take(file, batch, lines)
                 lines += batch.lines
+                # One long file is nearly in order, and can be replayed while the rest of it is being read.
+                if len(recent) == 1 and batch.start and not session.unsettled:
+                    session.advance(hold_back=_LONGEST_CALL)
         session.advance()
+        for _ in session.settle() if session.unsettled else ():
+            pass
         session.save()
         findings = session.findings()
         if not findings.turns and len(recent) == len(sources) and (findings.problems or not session.library.files):
@@ -48,7 +62,7 @@ def read_logs(
         yield findings
 
 
-def seekable(paths: Iterable[str], session: Session, stack: ExitStack) -> list[str]:
+def seekable(paths: Iterable[str], names: dict[str, str], stack: ExitStack) -> list[str]:
     """Copies each pipe to a private file, since a diff rereads its requests."""
     roots = []
     for path in paths:
@@ -61,12 +75,12 @@ def seekable(paths: Iterable[str], session: Session, stack: ExitStack) -> list[s
                 sys.stdin.buffer if path == STANDARD_INPUT else Path(path).open("rb") as pipe,
             ):
                 shutil.copyfileobj(pipe, target)
-            session.names[str(copy)], path = path, str(copy)
+            names[str(copy)], path = path, str(copy)
         roots.append(path)
     return roots
 
 
-def require_a_log(roots: list[str], session: Session) -> None:
+def require_a_log(roots: list[str], names: dict[str, str]) -> None:
     """Looks no further than the first file that is one."""
     sources, problems = [], []
     for path, status in find(roots, lambda path, why: problems.append(Problem(path, None, why))):
@@ -75,7 +89,7 @@ def require_a_log(roots: list[str], session: Session) -> None:
             if status.st_size > _QUICK_TO_RECOGNISE or recognise(path):
                 return
         except UnreadableError as error:
-            problems.append(Problem(session.names.get(path, path), None, str(error)))
+            problems.append(Problem(names.get(path, path), None, str(error)))
     raise _nothing_readable(problems, sources, roots)
 
 

@@ -1,16 +1,17 @@
 """All that is known of a set of logs. One of these serves the UI, the reports and the checks."""
 
-from bisect import insort
+from bisect import bisect_right, insort
 from collections.abc import Iterator
 
 from cachetui.analysis.changes import Changes
-from cachetui.analysis.findings import Findings, Problem
+from cachetui.analysis.findings import Findings
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.replay import Replay
 from cachetui.engine.batches import Batch
 from cachetui.engine.index import Index
 from cachetui.engine.ledger import Ledger
 from cachetui.engine.loader import Source
+from cachetui.errors import Problem
 from cachetui.ingest.library import Library, LogFile
 from cachetui.providers.call import Call
 from cachetui.providers.config import load_config
@@ -52,15 +53,19 @@ class Session:
     def take(self, file: LogFile, batch: Batch, lines_before: int) -> None:
         self._tree.grow(batch.blocks)
         self._ledger.add(file, batch.calls, lines_before)
+        for call in batch.calls[:1]:  # loads the price tables while other cores are still reading
+            self._prices.rates(call.route, call.started, 0)
         earlier = file.problems if batch.start else []
         file.problems = list(dict.fromkeys([*earlier, *((line + lines_before, why) for line, why in batch.problems)]))
 
-    def advance(self) -> None:
-        """Replays the calls that have come since the last time."""
+    def advance(self, hold_back: float = 0) -> None:
+        """Replays the calls that have come since the last time, but for the last `hold_back` seconds of them."""
         ledger, replay = self._ledger, self._replay
         if ledger.revised and not replay.turns:
             ledger.fresh, ledger.revised = list(ledger.calls.values()), False
-        calls, ledger.fresh = ledger.in_order(ledger.fresh), []
+        calls = ledger.in_order(ledger.fresh)
+        due = bisect_right(calls, calls[-1].order - hold_back, key=lambda call: call.order) if calls else 0
+        calls, ledger.fresh = calls[:due], calls[due:]
         late = bool(calls) and ledger.place(calls[0]) < self._latest
         for call in calls:
             replay.add(call)

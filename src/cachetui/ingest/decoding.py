@@ -34,16 +34,14 @@ def epoch(value: Json) -> float | None:
     """Seconds since 1970 from ISO 8601, an HTTP date, or an epoch time in any unit. No zone means UTC."""
     if value is None or value == "":
         return None
-    if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
+    if type(value) is str and not value.replace(".", "", 1).isdigit():
         moment = _moment(value)
-        value = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-        units: tuple[float, ...] = (1,)
+        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     else:
-        units = (1, 1e3, 1e6, 1e9)
-    for unit in units:
-        if 0 <= (seconds := float(value) / unit) < _LAST_SECOND:
-            return seconds
-    raise ValueError("the time is out of range")
+        seconds = next((float(value) / unit for unit in (1, 1e3, 1e6, 1e9) if float(value) / unit < _LAST_SECOND), -1)
+    if not 0 <= seconds < _LAST_SECOND:
+        raise ValueError("the time is out of range")
+    return seconds
 
 
 def _moment(text: str) -> datetime:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import partial
 from typing import BinaryIO
 
 import msgspec
@@ -13,6 +14,7 @@ from cachetui.ingest.decoding import decode
 from cachetui.ingest.exchange import Json
 
 MAX_DOCUMENT = 2**30
+_HEAD = 2**22  # tools and system may come before the first message
 
 _OPENING = re.compile(rb'\s*(\[\s*\{\s*"|\{[ \t\r]*\n\s*"|\{\s*"log"\s*:\s*\{|\{\s*"__claude_tap_compact)')
 _MENTIONS_A_CALL = re.compile(rb'\\?"(messages|contents|input|entries|sessionId|payload)\\?"\s*:')
@@ -26,12 +28,14 @@ def is_document(head: bytes) -> bool:
     return bool(_OPENING.match(head))
 
 
-def may_hold_calls(head: bytes) -> bool:
-    return bool(_MENTIONS_A_CALL.search(head))
-
-
 def entries(stream: BinaryIO) -> list[bytes]:
-    data = stream.read(MAX_DOCUMENT + 1)
+    data = stream.read(_HEAD)
+    if not _MENTIONS_A_CALL.search(data):
+        return []
+    for piece in iter(partial(stream.read, 2**26), b""):
+        data += piece
+        if len(data) > MAX_DOCUMENT:
+            break
     if len(data) > MAX_DOCUMENT:
         raise UnreadableError(f"one JSON document over the limit of {MAX_DOCUMENT >> 30} GiB; write a record a line")
     data = data.removeprefix(codecs.BOM_UTF8).strip()

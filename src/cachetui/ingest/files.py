@@ -9,7 +9,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 from cachetui.errors import UnreadableError
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 MAX_UNPACKED = 64 * 2**30
-BUFFER = 2**18
+BUFFER = 2**22  # a line longer than this is put together from pieces, at half the speed
 
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _NEVER_LOGS = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
@@ -64,25 +64,25 @@ def reason(error: OSError) -> str:
     return f"cannot be read: {(error.strerror or str(error)).lower()}"
 
 
-def is_archive(start: bytes) -> bool:
-    return start.startswith((_GZIP, _ZSTD))
+def is_archive(stream: io.BufferedReader) -> bool:
+    return isinstance(stream.raw, _Unpacked)
 
 
 @contextmanager
-def open_log(path: str, buffer: int = BUFFER) -> Iterator[BinaryIO]:
+def open_log(path: str, buffer: int = BUFFER) -> Iterator[io.BufferedReader]:
     """The file's content, unpacked. Any failure to read it raises `UnreadableError`."""
     try:
         with io.FileIO(path) as raw:
-            archived = is_archive(raw.read(4))
+            archived = raw.read(4).startswith((_GZIP, _ZSTD))
             raw.seek(0)
-            file = io.BufferedReader(raw, buffer)
-            yield io.BufferedReader(_Unpacked(file), 2**16) if archived else file
+            file: io.BufferedReader = io.BufferedReader(raw, min(buffer, os.fstat(raw.fileno()).st_size + 2**12))
+            yield io.BufferedReader(_Unpacked(file), buffer) if archived else file
     except OSError as error:
         raise UnreadableError(reason(error)) from error
 
 
 class _Unpacked(io.RawIOBase):
-    def __init__(self, file: "io.BufferedReader[io.FileIO]") -> None:
+    def __init__(self, file: io.BufferedReader) -> None:
         self._size = 0
         self._stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else zstd.ZstdFile(file)
 

@@ -1,11 +1,10 @@
 """The files that were read, and the way back to a call's bytes in them."""
 
+import io
 import shutil
 import tempfile
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import BinaryIO, cast
 
@@ -42,14 +41,13 @@ class Library:
         self.files.append(LogFile(len(self.files), path, name, layout, modified))
         return self.files[-1]
 
-    def exchange(self, number: int, line: int, offset: int) -> Exchange:
+    def exchange(self, number: int, line: int, offset: int, length: int) -> Exchange:
         file = self.files[number]
         if file.layout.document or not FORMATS[file.layout.format].independent_lines:
             found = self._from_whole_file(file, line)
         else:
-            with self._open(file) as stream:
-                stream.seek(offset)
-                read = Scanner(file.path, file.layout, lambda each: each, offset).read(stream, until=offset + 1)
+            record = io.BytesIO(self._bytes(file, offset, length))
+            read = Scanner(file.path, file.layout, lambda each: each).read(record, until=1)
             found = read[0] if read else None
         if found is None:
             raise UnreadableError("has changed since it was read")
@@ -59,14 +57,12 @@ class Library:
         """What the log holds of a call, for searching."""
         file = self.files[number]
         if file.layout.document or not FORMATS[file.layout.format].self_contained:
-            body = self.exchange(number, line, offset).request
+            body = self.exchange(number, line, offset, length).request
             values = (
                 (body.tools, body.system, *(body.messages if isinstance(body.messages, list) else ())) if body else ()
             )
             return b"".join(values)
-        with self._open(file) as stream:
-            stream.seek(offset)
-            return stream.read(length)
+        return self._bytes(file, offset, length)
 
     def label(self, number: int) -> Label:
         file = self.files[number]
@@ -85,19 +81,18 @@ class Library:
                 self._whole.popitem(last=False)
             return exchanges.get(line)
 
-    @contextmanager
-    def _open(self, file: LogFile) -> Iterator[BinaryIO]:
+    def _bytes(self, file: LogFile, offset: int, length: int) -> bytes:
         if not file.layout.archived:
-            with open_log(file.path, 2**14) as stream:
-                yield stream
-            return
+            with open_log(file.path, 2**12) as stream:
+                stream.seek(offset)
+                return stream.read(length)
         with self._lock:
-            if file.number not in self._unpacked:
-                self._unpacked[file.number] = _unpack(file.path)
+            copy = self._unpacked[file.number] = self._unpacked.get(file.number) or _unpack(file.path)
             self._unpacked.move_to_end(file.number)
             if len(self._unpacked) > _ARCHIVES_KEPT:
                 self._unpacked.popitem(last=False)[1].close()
-            yield self._unpacked[file.number]
+            copy.seek(offset)
+            return copy.read(length)
 
 
 def _unpack(path: str) -> BinaryIO:

@@ -11,7 +11,7 @@ import msgspec
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest import documents
 from cachetui.ingest.decoding import strict_json
-from cachetui.ingest.exchange import Exchange
+from cachetui.ingest.exchange import Exchange, Json
 from cachetui.ingest.files import is_archive, open_log
 from cachetui.ingest.formats import FORMATS
 
@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 MAX_LINE = 2**28
 _HEAD = 2**13
-_DOCUMENT_HEAD = 2**22  # tools and system may come before the first message
 _RECORDS_TO_RECOGNISE = 2000
 _PADDING = codecs.BOM_UTF8 + b"\0 \t\r\n"  # NULs: truncated under a writer that kept its place
 
@@ -42,22 +41,18 @@ class Layout(NamedTuple):
 
 def recognise(path: str, *, documents_too: bool = True) -> Layout | None:
     """None if the file is no log. Recognising a document means parsing all of it."""
-    with open(path, "rb", buffering=0) as raw:  # noqa: PTH123
-        archived = is_archive(raw.read(4))
     with open_log(path, _HEAD) as stream:
-        head = stream.read(_HEAD).removeprefix(codecs.BOM_UTF8)
-        if document := documents.is_document(head):
-            head += stream.read(_DOCUMENT_HEAD)
-    if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0") and b"{" in head[:200]:
-        raise UnreadableError("is saved as UTF-16; save it as UTF-8")
-    if b"\0" in head.lstrip(b"\0")[:512]:
-        return None
-    if document and not (documents_too and documents.may_hold_calls(head)):
-        return None
-    with open_log(path, _HEAD) as stream:
+        head = stream.peek(_HEAD).removeprefix(codecs.BOM_UTF8)
+        if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0") and b"{" in head[:200]:
+            raise UnreadableError("is saved as UTF-16; save it as UTF-8")
+        if b"\0" in head.lstrip(b"\0")[:512]:
+            return None
+        document = documents.is_document(head)
+        if document and not documents_too:
+            return None
         records = documents.entries(stream) if document else iter(partial(stream.readline, MAX_LINE), b"")
         name = _format_of(islice(records, _RECORDS_TO_RECOGNISE))
-    return Layout(name, document, archived) if name else None
+        return Layout(name, document, is_archive(stream)) if name else None
 
 
 def _format_of(records: Iterable[bytes]) -> str | None:
@@ -65,7 +60,7 @@ def _format_of(records: Iterable[bytes]) -> str | None:
         if len(data) >= MAX_LINE:
             raise UnreadableError(_TOO_LONG)
         try:
-            fields = msgspec.json.decode(_mend(data))
+            fields = _parsed(data)
             if name := next((name for name, reader in FORMATS.items() if reader.recognises(fields)), None):
                 return name
         except MALFORMED:
@@ -74,6 +69,13 @@ def _format_of(records: Iterable[bytes]) -> str | None:
 
 
 _TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
+
+
+def _parsed(data: bytes) -> Json:
+    try:
+        return msgspec.json.decode(data)
+    except ValueError:
+        return msgspec.json.decode(_mend(data))
 
 
 def _mend(data: bytes) -> bytes:
@@ -99,9 +101,11 @@ class Scanner(Generic[T]):
         self.layout = layout
         self.offset = offset
         self.lines = 0  # line ends passed since the starting offset
-        self.problems: list[tuple[int, str]] = []
+        problems: list[tuple[int, str]] = []
+        self.problems = problems
         self._convert = convert
-        self._reader = FORMATS[layout.format](path, lambda line, message: self.problems.append((line, message)))
+        # Not through `self`: a reference cycle would keep every line of the file in memory.
+        self._reader = FORMATS[layout.format](path, lambda line, message: problems.append((line, message)))
         self._found: list[T] = []
 
     def read(self, stream: BinaryIO, *, until: float = float("inf"), growing: bool = False) -> list[T]:

@@ -6,11 +6,9 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
-from xxhash import xxh3_64_intdigest
 
 from cachetui.ingest.files import find, identity, may_be_log
 
@@ -19,20 +17,10 @@ Found = tuple[str, os.stat_result]
 POLL = 0.1  # seconds between looks at the files that changed last
 _FULL_SCAN_SHARE = 0.005  # of the time, at most, goes to looking at every file
 _WRITES = {"created", "modified", "moved"}
-_FINGERPRINTED = 4096
 
 
 def signature(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def fingerprint(stream: BinaryIO, end: int) -> int:
-    """Of the start and the end of what was read: it tells an appended file from a rewritten one."""
-    length = min(end, _FINGERPRINTED)
-    stream.seek(0)
-    start = stream.read(length)
-    stream.seek(end - length)
-    return xxh3_64_intdigest(start + stream.read(length))
 
 
 class Tail(FileSystemEventHandler):

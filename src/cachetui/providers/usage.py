@@ -1,8 +1,9 @@
 """Reads the bill out of a response. Its shape decides how: gateways answer one dialect in another."""
 
 import re
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct, convert
 
 from cachetui.ingest.exchange import Json
 from cachetui.providers.call import HOUR, SHORT, Usage
@@ -11,6 +12,7 @@ from cachetui.providers.streams import billing_events
 _SERVER_TOOLS = {"server_tool_use", "mcp_tool_use", "web_search_call", "file_search_call", "code_interpreter_call"}
 _SERVER_TOOLS |= {"mcp_call", "image_generation_call"}
 _SERVER_TOOL_EVENT = re.compile(r'"type": ?"(?:server|mcp)_tool_use"')
+_MOST_TOKENS = 2**40
 _NONE: dict[str, Json] = {}
 
 
@@ -35,11 +37,11 @@ def read_answer(response: Json) -> Answer:
         answer.prefill = (timings.get("prompt_ms") or 0) / 1000 or None
         answer.takes_markers = False
         answer.usage = Usage(_int(timings, "cache_n"), 0, _int(timings, "prompt_n"), _int(timings, "predicted_n"))
-    elif "prompt_tokens" in counts:
+    elif counts.get("prompt_tokens") is not None:
         answer.usage = _inclusive(counts, "prompt_tokens", "completion_tokens")
-    elif "input_tokens_details" in counts:
+    elif "input_tokens_details" in counts and counts.get("input_tokens") is not None:
         answer.usage = _inclusive(counts, "input_tokens", "output_tokens")
-    elif "input_tokens" in counts or "cache_read_input_tokens" in counts:
+    elif counts.get("input_tokens") is not None or counts.get("cache_read_input_tokens"):
         _anthropic_bill(answer, counts)
     elif "inputTokens" in counts:
         answer.usage = _converse(counts)
@@ -62,6 +64,8 @@ def read_answer(response: Json) -> Answer:
 
 def _merge(response: Json) -> tuple[Json, Json]:
     """A response's fields and its counts. In a stream, a later count replaces an earlier one."""
+    if type(response) is dict and type(usage := response.get("usage")) is dict:
+        return response, usage
     fields: Json = {}
     counts: Json = {}
     for event in billing_events(response):
@@ -76,7 +80,7 @@ def _merge(response: Json) -> tuple[Json, Json]:
 
 def _anthropic_bill(answer: Answer, counts: Json) -> None:
     answer.usage = usage = _anthropic(counts)
-    if "cache_read_input_tokens" in counts:
+    if usage.counted:
         answer.takes_markers = (usage.write > 0 or None) if "cache_creation_input_tokens" in counts else False
     passes = counts.get("iterations") or ()
     if len(passes) < 2:
@@ -95,17 +99,30 @@ def _anthropic_bill(answer: Answer, counts: Json) -> None:
             answer.advisors += ((_text(step.get("model")) or "", extra),)
 
 
+Count = Annotated[int, Meta(ge=0, lt=_MOST_TOKENS)] | None
+
+
+class _Lifetimes(Struct, gc=False):
+    ephemeral_5m_input_tokens: Count = 0
+    ephemeral_1h_input_tokens: Count = 0
+
+
+class _AnthropicCounts(Struct, gc=False):
+    cache_read_input_tokens: Count = None
+    cache_creation_input_tokens: Count = 0
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_creation: _Lifetimes | None = None
+    server_tool_use: dict[str, Json] | None = None
+
+
 def _anthropic(counts: Json) -> Usage:
-    usage = Usage(
-        _int(counts, "cache_read_input_tokens"),
-        _int(counts, "cache_creation_input_tokens"),
-        _int(counts, "input_tokens"),
-        _int(counts, "output_tokens"),
-    )
-    usage.counted = "cache_read_input_tokens" in counts
-    if split := counts.get("cache_creation"):
-        _split(usage, _int(split, "ephemeral_5m_input_tokens"), _int(split, "ephemeral_1h_input_tokens"))
-    if (tools := counts.get("server_tool_use")) and any(tools.values()):
+    billed = convert(counts, _AnthropicCounts, strict=False)
+    read, write = billed.cache_read_input_tokens, billed.cache_creation_input_tokens
+    usage = Usage(read or 0, write or 0, billed.input_tokens or 0, billed.output_tokens or 0, counted=read is not None)
+    if split := billed.cache_creation:
+        _split(usage, split.ephemeral_5m_input_tokens or 0, split.ephemeral_1h_input_tokens or 0)
+    if (tools := billed.server_tool_use) and any(tools.values()):
         usage.searches, usage.looped = _int(tools, "web_search_requests"), True
     return usage
 
@@ -180,7 +197,7 @@ def _pricing(fields: Json, counts: Json) -> tuple[tuple[str, str], ...]:
 
 def _int(counts: Json, key: str) -> int:
     count = int(counts.get(key) or 0)
-    if not 0 <= count < 2**40:
+    if not 0 <= count < _MOST_TOKENS:
         raise ValueError("a token count is out of range")
     return count
 

@@ -1,11 +1,15 @@
 """One call a line: the exchange log, its home-made variations, claude-trace and claude-tap."""
 
+from collections.abc import Callable
+from contextlib import suppress
+
 import msgspec
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode
 from cachetui.ingest.exchange import Body, Exchange, Json
 from cachetui.ingest.formats.reader import Reader
+from cachetui.ingest.formats.repeats import WORTH_SKIPPING, Repeats
 
 REQUEST_KEYS = ("request", "req", "request_body", "body")
 _NAMES_A_MODEL = {"model", "modelId", "anthropic_version", "inferenceConfig", "contents"}
@@ -54,6 +58,10 @@ RECORD = msgspec.json.Decoder(Record)
 
 
 class RequestLog(Reader):
+    def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
+        super().__init__(path, warn)
+        self._repeats = Repeats()
+
     @staticmethod
     def recognises(record: Json) -> bool:
         line = RECORD.decode(msgspec.json.encode(record))
@@ -62,8 +70,7 @@ class RequestLog(Reader):
         return _request_in(line)[1] is not None
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        record = RECORD.decode(data)
-        wrapper, request = _request_in(record)
+        record, wrapper, request = self._decode(data, offset)
         url = wrapper.url or record.url or (wrapper.path if isinstance(wrapper.path, str) else "")
         if request is None:
             if url:
@@ -84,6 +91,16 @@ class RequestLog(Reader):
         response = record.response or record.resp or record.response_body or (record.usage and {"usage": record.usage})
         self.add_response(exchange, response, record.status or record.status_code)
         return exchange
+
+    def _decode(self, data: bytes, offset: int) -> tuple[Record, Record, Record | None]:
+        if offset and len(data) > WORTH_SKIPPING:  # a line that is reread alone has no offset
+            with suppress(msgspec.DecodeError):
+                record = RECORD.decode(self._repeats.shorten(data))
+                wrapper, request = _request_in(record)
+                if self._repeats.restore(request):
+                    return record, wrapper, request
+        record = RECORD.decode(data)
+        return record, *_request_in(record)
 
     def add_response(self, exchange: Exchange, response: Json, status: Json) -> None:
         if isinstance(response, dict) and ("body" in response or "body_raw" in response or "status_code" in response):
