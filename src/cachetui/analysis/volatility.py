@@ -82,7 +82,8 @@ def preamble_variants(findings: Findings) -> Variants | None:
             if baseline and baseline.prompt and baseline.prompt.head.content in original:
                 before, after = Prompt(baseline.prompt.head, ROOT, ()), Prompt(head, ROOT, ())
                 overlap = Overlap(before, after, findings.tree)
-                if overlap.layer is not None and overlap.score >= MOSTLY * max(before.weight, after.weight):
+                alike = turn.continues or turn.verdict or overlap.score >= MOSTLY * max(before.weight, after.weight)
+                if overlap.layer is not None and alike:
                     first = original[head.content] = original[before.head.content]
                     pairs[first].append((baseline, turn, overlap))
         turns[original[head.content]] += 1

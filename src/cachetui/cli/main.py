@@ -43,5 +43,4 @@ def run() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     status = main(sys.argv[1:])
-    sys.stderr.flush()
     os._exit(status)  # freeing a large log's objects one by one would take a tenth of the run

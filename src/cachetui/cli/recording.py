@@ -88,4 +88,5 @@ async def _through_proxies(command: list[str], upstreams: dict[str, URL], log: C
 
 
 def _say(message: str) -> None:
-    print(f"cachetui: {safe(message)}", file=sys.stderr, flush=True)
+    with suppress(OSError):  # the program's exit status matters more
+        print(f"cachetui: {safe(message)}", file=sys.stderr, flush=True)

@@ -1,6 +1,5 @@
 """Counts each call once, however many files hold it and however often they are read."""
 
-import re
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -8,8 +7,9 @@ from msgspec.structs import replace
 from cachetui.ingest.library import LogFile
 from cachetui.providers.call import Call, Route
 
-_ROTATED = re.compile(r"(?<=\.)(jsonl|ndjson|json|log)[.-].*$")
 _MOMENT = 1e-6
+
+Place = tuple[float, tuple[object, ...], int]
 
 
 class Ledger:
@@ -45,14 +45,14 @@ class Ledger:
     def in_order(self, calls: Iterable[Call]) -> list[Call]:
         return sorted(calls, key=self.place)
 
-    def place(self, call: Call) -> tuple[float, str, int]:
-        return call.order, self._files[call.file].name, call.line
+    def place(self, call: Call) -> Place:
+        return call.order, self._files[call.file].rank, call.line
 
     def _add_logged(self, file: LogFile, call: Call) -> None:
         """Gateways and test recorders reuse ids, so only a record that is the same throughout is a copy."""
         outline, usage = call.outline, call.usage
         content = outline and (outline.tools, outline.system, outline.messages), usage and (usage.read, usage.output)
-        place = (_ROTATED.sub(r"\1", file.path), call.line) if not (call.id and call.started) else None
+        place = (file.family, call.line) if not (call.id and call.started) else None
         key = hash((call.id, call.started, call.failure, content, place, self._merge_copies or call.file))
         while (known := self.calls.get(key)) and known.file == call.file and known.line != call.line:
             key += 1  # one file that says the same twice made the call twice

@@ -9,7 +9,7 @@ from cachetui.analysis.prompt import Tree
 from cachetui.analysis.replay import Replay
 from cachetui.engine.batches import Batch
 from cachetui.engine.index import Index
-from cachetui.engine.ledger import Ledger
+from cachetui.engine.ledger import Ledger, Place
 from cachetui.engine.loader import Source
 from cachetui.errors import Problem
 from cachetui.ingest.library import Library, LogFile
@@ -35,7 +35,7 @@ class Session:
         if index and (stored := index.get("prices", self._prices.stamp)):
             self._prices.recall(stored[0])
         self._replay = self._new_replay()
-        self._latest: tuple[float, str, int] = (0, "", 0)
+        self._latest: Place = (0, (), 0)
 
     def open_file(self, source: Source, batch: Batch) -> LogFile | None:
         """Notes what the first batch of a file shows it to be."""

@@ -30,18 +30,22 @@ def strict_json(data: bytes | str) -> bytes:
     return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
 
 
+def seconds(milliseconds: float | str | None) -> float | None:
+    return duration if milliseconds and 0 < (duration := float(milliseconds) / 1000) < _LAST_SECOND else None
+
+
 def epoch(value: Json) -> float | None:
     """Seconds since 1970 from ISO 8601, an HTTP date, or an epoch time in any unit. No zone means UTC."""
     if value is None or value == "":
         return None
     if type(value) is str and not value.replace(".", "", 1).isdigit():
         moment = _moment(value)
-        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        when = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     else:
-        seconds = next((float(value) / unit for unit in (1, 1e3, 1e6, 1e9) if float(value) / unit < _LAST_SECOND), -1)
-    if not 0 <= seconds < _LAST_SECOND:
+        when = next((float(value) / unit for unit in (1, 1e3, 1e6, 1e9) if float(value) / unit < _LAST_SECOND), -1)
+    if not 0 <= when < _LAST_SECOND:
         raise ValueError("the time is out of range")
-    return seconds
+    return when
 
 
 def _moment(text: str) -> datetime:

@@ -1,7 +1,7 @@
 """The files that were read, and the way back to a call's bytes in them."""
 
 import io
-import shutil
+import re
 import tempfile
 import threading
 from collections import OrderedDict
@@ -15,6 +15,7 @@ from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import Label
 from cachetui.ingest.scanner import Layout, Scanner
 
+_ROTATED = re.compile(r"(?<=\.)(jsonl|ndjson|json|log)[.-][^/\\]*$")
 _WHOLE_FILES_KEPT = 6
 _ARCHIVES_KEPT = 16
 
@@ -28,6 +29,10 @@ class LogFile:
     modified: float  # when it was found
     problems: list[tuple[int, str]] = field(default_factory=list)
     replaced: bool = False  # its path now holds something else
+
+    def __post_init__(self) -> None:
+        self.family = _ROTATED.sub(r"\1", self.name)  # a.jsonl, for a.jsonl.1 too
+        self.rank = self.family, self.modified, self.family == self.name, self.name  # orders calls that have no time
 
 
 class Library:
@@ -100,7 +105,7 @@ def _unpack(path: str) -> BinaryIO:
     copy = tempfile.TemporaryFile()  # noqa: SIM115
     try:
         with open_log(path) as stream:
-            shutil.copyfileobj(stream, copy)
+            copy.writelines(iter(stream.read1, b""))  # piece by piece, to keep all that precedes any damage
     except UnreadableError:
         if not copy.tell():
             raise

@@ -144,9 +144,9 @@ class Scanner(Generic[T]):
         try:
             try:
                 exchange = self._reader.feed(data, line, self.offset)
-            except msgspec.ValidationError:
-                raise
-            except msgspec.DecodeError:
+            except msgspec.DecodeError as error:
+                if isinstance(error, msgspec.ValidationError) and data.startswith(b"{"):
+                    raise
                 exchange = self._feed_mended(data, line)
         except (UnreadableError, *MALFORMED) as error:
             self.problems.append((line, _complaint(error)))

@@ -48,7 +48,7 @@ class Detail(RowList):
         """One build at a time for each tab, and then the newest view: a held key never queues up work."""
         view, self.tab = view or self.view, tab or self.tab
         self.view = view and replace(view, width=max(20, self.size.width - 3))
-        if self.view and self.tab not in self._building:
+        if self.view and self.size.width and self.tab not in self._building:
             self._building.add(self.tab)
             self._build(self.tab, self.view)
 

@@ -115,18 +115,17 @@ def _best_places(turns: list[Turn], counts: set[Turn], tree: Tree) -> list[Place
         before = turn.baseline and turn.baseline.prompt
         if turn.prompt and before and turn.shared and (turn.shared < before.weight or not turn.continues):
             forks[_end_of_shared(turn.prompt, turn.shared, tree)] += turn.shared
-    candidates = [NEWEST, *(place for place, _ in forks.most_common(_MAX_MARKERS))]
+    additions = [{NEWEST}, *({place} for place, _ in forks.most_common(_MAX_MARKERS))]
     if any(turn.verdict and turn.verdict.reason.cause is Cause.LOOKBACK_EXCEEDED for turn in turns):
-        candidates.append(PREVIOUS_END)
-    chosen: list[Place] = []
-    lowest = cost(chosen)
-    while candidates and len(chosen) < _MAX_MARKERS:
-        price, place = min((cost([*chosen, place]), place) for place in candidates)
+        additions.append({NEWEST, PREVIOUS_END})  # neither is any use without the other
+    chosen: set[Place] = set()
+    lowest = cost([])
+    while options := [sorted(chosen | more) for more in additions if len(chosen) < len(chosen | more) <= _MAX_MARKERS]:
+        price, places = min((cost(option), option) for option in options)
         if price > 0.995 * lowest:
             break
-        chosen, lowest = [*chosen, place], price
-        candidates.remove(place)
-    return chosen
+        chosen, lowest = set(places), price
+    return sorted(chosen)
 
 
 def _end_of_shared(prompt: Prompt, shared: int, tree: Tree) -> Place:

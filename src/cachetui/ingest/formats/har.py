@@ -5,7 +5,7 @@ import base64
 import msgspec
 
 from cachetui.errors import UnreadableError
-from cachetui.ingest.decoding import decode
+from cachetui.ingest.decoding import decode, seconds
 from cachetui.ingest.exchange import MODEL_CALL, Body, Exchange, Json
 from cachetui.ingest.formats.reader import Reader
 
@@ -37,15 +37,11 @@ class Har(Reader):
             headers={header["name"]: header["value"] for header in request.get("headers", ())},
             status=response.get("status") or None,
             started=self.time(entry["startedDateTime"], line),
-            duration=_seconds(entry.get("time")),
-            first_byte=_seconds((entry.get("timings") or {}).get("wait")),
+            duration=seconds(entry.get("time")),
+            first_byte=seconds((entry.get("timings") or {}).get("wait")),
         )
 
 
 def _text(content: Json) -> str:
     text: str = (content or {}).get("text") or ""
     return base64.b64decode(text).decode(errors="replace") if text and content.get("encoding") == "base64" else text
-
-
-def _seconds(milliseconds: float | None) -> float | None:
-    return milliseconds / 1000 if milliseconds and milliseconds > 0 else None

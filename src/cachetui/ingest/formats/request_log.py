@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from cachetui.errors import UnreadableError
-from cachetui.ingest.decoding import decode
+from cachetui.ingest.decoding import decode, seconds
 from cachetui.ingest.exchange import Body, Exchange, Json
 from cachetui.ingest.formats.reader import Reader
 from cachetui.ingest.formats.repeats import WORTH_SKIPPING, Repeats
@@ -32,8 +32,8 @@ class Record(Body, gc=False):
     started_at: Json = None
     start_time: Json = None
     created_at: Json = None
-    duration_ms: float | None = None
-    first_byte_ms: float | None = None
+    duration_ms: float | str | None = None
+    first_byte_ms: float | str | None = None
     url: str | None = None
     path: Json = None
     upstream_base_url: str | None = None
@@ -82,10 +82,7 @@ class RequestLog(Reader):
         if isinstance(record.response_headers, dict):
             exchange.request_id = record.response_headers.get("request-id")
         exchange.started = self.time(record.moment or wrapper.moment, line)
-        if record.duration_ms is not None:
-            exchange.duration = record.duration_ms / 1000
-        if record.first_byte_ms is not None:
-            exchange.first_byte = record.first_byte_ms / 1000
+        exchange.duration, exchange.first_byte = seconds(record.duration_ms), seconds(record.first_byte_ms)
         if record.upstream_base_url is not None and exchange.started and exchange.duration:
             exchange.started -= exchange.duration  # claude-tap stamps the end
         response = record.response or record.resp or record.response_body or (record.usage and {"usage": record.usage})

@@ -1,0 +1,191 @@
+"""diff, check, compare, report, and the command line around them."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from billing import AutomaticCache
+from rich.cells import cell_len
+from traffic import Agent, Chat, Traffic, text
+
+import cachetui
+
+COMMAND = [sys.executable, "-m", "cachetui"]
+
+
+@pytest.fixture
+def broken(traffic, agent, tmp_path):
+    """A clock breaks line 3, and line 5 comes after a pause."""
+    rules = agent.system[0]["text"]
+    for clock, pause in [("09:00", 10), ("09:00", 10), ("09:01", 10), ("09:01", 10), ("09:01", 900)]:
+        agent.system = [text(f"현재 시각 👩‍💻 e\u0301: {clock}\n{rules}")]
+        agent.step(after=pause)
+    return traffic.save(tmp_path / "broken.jsonl")
+
+
+def test_diff_puts_the_caret_under_the_changed_character(broken, cli):
+    run = cli("diff", f"{broken}:2", f"{broken}:3")
+    heading, old, new, caret, *_ = run.out.split("\n")
+    assert (run.status, heading) == (1, "system: clock  system[0].text, byte 35")
+    assert cell_len(new[: new.index("09:01") + 4]) == cell_len(old[: old.index("09:00") + 4]) == caret.index("▲")
+
+
+def test_diff_of_two_files_shows_later_differences_too(agent, cli, tmp_path):
+    rules = agent.system[0]["text"]
+    for name, clock, run in (("a", "09:00", "4f9a2b7c"), ("b", "09:01", "77e0c1d2")):
+        agent.system = [text(f"Time: {clock}\n{rules}\nRun: {run}\nThe end.")]
+        (tmp_path / name).write_text(json.dumps(agent.request(), indent=2))
+        agent.messages[0]["content"][0]["text"] += " "
+    out = cli("diff", tmp_path / "a", tmp_path / "b").out
+    task = len(agent.messages[0]["content"][0]["text"].rstrip(" ").encode())
+    later = len(f"Time: 09:01\n{rules}\nRun: ".encode())
+    assert [line for line in out.split("\n") if "byte " in line and "Fix" not in line] == [
+        "system: clock  system[0].text, byte 10",
+        f"Later, system: id  system[0].text, byte {later:,}",
+        f"Later, messages: whitespace  messages[0].content[0].text, byte {task}",
+    ]
+
+
+@pytest.mark.parametrize("lines", [(1, 2), (2, 1), (2, 2)])
+def test_diff_exits_0_where_one_request_is_a_prefix_of_the_other(broken, cli, lines):
+    run = cli("diff", *(f"{broken}:{line}" for line in lines))
+    assert (run.status, "do not diverge" in run.out) == (0, True)
+
+
+def test_diff_counts_a_setting(agent, cli, tmp_path):
+    (tmp_path / "a").write_text(json.dumps(agent.request()))
+    (tmp_path / "b").write_text(json.dumps(agent.request() | {"tool_choice": {"type": "any"}}))
+    run = cli("diff", tmp_path / "a", tmp_path / "b")
+    assert (run.status, "setting: tool_choice" in run.out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "complaint"), [("", "holds 5 requests"), (":9", "no request there"), ("x:1", "no such file")]
+)
+def test_diff_of_what_is_not_one_request(broken, cli, suffix, complaint):
+    run = cli("diff", f"{broken}{suffix}", f"{broken}:1")
+    assert (run.status, complaint in run.err) == (2, True)
+
+
+def test_check_names_the_place_and_the_text_and_not_the_expiry(broken, cli):
+    run = cli("check", broken)
+    assert run.status == 1
+    assert run.out.startswith(f"{broken}:3: system_changed (clock) at system[0].text, byte 35\n")
+    assert "09:00" in run.out
+    assert "FAILED: 1 avoidable break" in run.out
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        (["--allow", "clock"], 0),
+        (["--allow", "system_changed"], 0),
+        (["--allow", "system[0]"], 0),
+        (["--allow", "system[1]"], 1),
+        (["--max-breaks", "1"], 0),
+        (["--max-lost-usd", "1"], 0),
+        (["--max-lost-usd", "1", "--max-lost-tokens", "100"], 1),
+    ],
+)
+def test_check_takes_exemptions_and_budgets(broken, cli, options, status):
+    assert cli("check", broken, *options).status == status
+
+
+def test_check_fails_when_it_finds_no_turns(agent, traffic, cli, tmp_path):
+    traffic.lines.append({"request": agent.request(), "status": 401})
+    run = cli("check", traffic.save(tmp_path / "a.jsonl"))
+    assert (run.status, run.out) == (1, "FAILED: no turns found.\n")
+
+
+def test_check_from_python_on_bare_requests(traffic, broken, tmp_path):
+    bare = tmp_path / "bare.jsonl"
+    bare.write_bytes(traffic.encode([line["request"] for line in traffic.lines]))
+    result = cachetui.check(bare)
+    assert not result
+    assert [(each.line, each.pattern, each.byte) for each in result.breaks] == [(3, "clock", 35)]
+    assert "Fix:" in repr(result)
+    assert cachetui.check(bare, allow=["clock"])
+
+
+@pytest.mark.parametrize(("clock_first", "passes"), [(True, False), (False, True)])
+def test_check_knows_that_an_automatic_cache_reads_up_to_the_byte(tmp_path, clock_first, passes):
+    traffic = Traffic(cache=AutomaticCache())
+    rules = traffic.words(12_000)
+    for clock in ("09:00", "09:01"):
+        Chat(traffic, system=clock + rules if clock_first else rules + clock).step()
+    (tmp_path / "a").write_bytes(traffic.encode([line["request"] for line in traffic.lines]))
+    assert cachetui.check(tmp_path / "a").ok is passes
+
+
+def test_compare_sorts_causes_and_sets_pauses_apart(broken, cli, tmp_path):
+    agent = Agent(Traffic(2)).run(8)
+    agent.tools.reverse()
+    after = agent.run(2).traffic.save(tmp_path / "after.jsonl")
+    words = cli("compare", broken, after).words
+    assert "Gone system: clock at system[0].text" in words
+    assert "New tools: reordered at tools[0]" in words
+    assert "Expiries: 1 ($" in words
+    assert "Remaining system: clock" in cli("compare", broken, broken).words
+
+
+def test_the_report_says_when_caching_is_a_net_loss(traffic, agent, cli, tmp_path):
+    agent.run(3, after=900)
+    assert "Caching is a net loss" in cli("report", traffic.save(tmp_path / "a.jsonl")).out
+
+
+def test_peak_tokens_a_minute(traffic, agent, report):
+    turns = report(agent.run(2).run(3, after=25).traffic)["turns"]
+    assert report(traffic)["totals"]["peak_tokens_per_minute"] == {
+        "with_reads": sum(turn["read"] + turn["write"] + turn["uncached"] for turn in turns[2:]),
+        "without_reads": sum(turn["write"] + turn["uncached"] for turn in turns[:3]),
+    }
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["report", "--json", "--share", "x"],
+        ["report", "missing"],
+        ["report", "--since", "soon"],
+        ["record"],
+        ["--nope"],
+    ],
+)
+def test_a_wrong_call_exits_2(cli, arguments):
+    run = cli(*arguments)
+    assert (run.status, run.out, bool(run.err)) == (2, "", True)
+
+
+def test_help_and_version(cli):
+    assert "cachetui tail logs/" in cli("--help").out
+    assert cli("--version").out == f"cachetui {cachetui.__version__}\n"
+
+
+def test_the_ui_with_no_terminal_points_to_report(broken, cli):
+    run = cli(broken)
+    assert (run.status, "cachetui report" in run.err) == (2, True)
+
+
+def test_standard_input_can_be_diffed_too(broken):
+    done = subprocess.run(
+        [*COMMAND, "report", "--json", "-"], input=broken.read_bytes(), capture_output=True, check=True
+    )
+    turn = json.loads(done.stdout)["turns"][2]
+    assert (turn["file"], turn["divergence"]["byte"]) == ("-", 35)
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_a_closed_pipe_is_no_error(broken, form):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, "report", *form, broken], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert done.stderr == b""
+
+
+def test_a_report_loads_neither_textual_nor_the_sdk(broken):
+    script = "import sys; from cachetui.cli.main import main; main(sys.argv[1:])\n"
+    script += "sys.exit(bool({'textual', 'anthropic'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", script, "report", broken], capture_output=True).returncode == 0

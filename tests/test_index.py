@@ -1,0 +1,93 @@
+"""The index makes reopening quick, and never changes an answer."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from checks import billed, counts
+from traffic import Agent, Traffic
+
+from cachetui.engine import index, loader
+from cachetui.locations import cache_folder
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """Indexes even small, fresh files, and lists the parts that are read from the logs themselves."""
+    parts, read = [], loader.read_packed
+    monkeypatch.setattr(loader, "_WORTH_INDEXING", 0)
+    monkeypatch.setattr(index, "_SETTLED", 0)
+    monkeypatch.setattr(loader, "read_packed", lambda task, **options: parts.extend(task) or read(task, **options))
+    return parts
+
+
+@pytest.fixture
+def log(traffic, tmp_path):
+    agent = Agent(traffic, "PLANTED task")
+    agent.run(2, say="PLANTED reply", result="PLANTED result").tools.pop()
+    agent.run(2)
+    return traffic.save(tmp_path / "a.jsonl")
+
+
+def test_an_unchanged_file_is_not_read_again_and_no_text_is_kept(log, reads, report):
+    first = report(log)
+    assert (report(log), len(reads)) == (first, 1)
+    assert b"PLANTED" not in b"".join(path.read_bytes() for path in cache_folder().iterdir())
+    assert cache_folder().stat().st_mode & 0o077 == 0
+
+
+def test_a_rewrite_that_keeps_size_and_time_is_noticed(log, reads, report):
+    before, status = counts(report(log)), log.stat()
+    while log.stat().st_ctime_ns == status.st_ctime_ns:  # the file system's clock is coarse
+        log.write_bytes(log.read_bytes().replace(b'"input_tokens":2', b'"input_tokens":7'))
+    os.utime(log, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert counts(report(log))[3] == before[3] + 20
+
+
+def test_appended_and_replaced_files_are_noticed(traffic, log, reads, report, tmp_path):
+    report(log)
+    Agent(traffic).step()
+    assert counts(report(traffic.save(log))) == billed(traffic)
+    other = Agent(Traffic(5)).run(1).traffic
+    other.save(tmp_path / "b").replace(log)
+    assert counts(report(log)) == billed(other)
+
+
+def test_new_code_is_noticed(log, reads, report, monkeypatch):
+    report(log)
+    monkeypatch.setattr(index, "_code_stamp", lambda: "another release")
+    report(log)
+    assert len(reads) == 2
+
+
+def test_a_damaged_index_is_replaced(log, reads, report):
+    first = report(log)
+    (cache_folder() / "index.sqlite").write_bytes(b"not a database" * 99)
+    assert [report(log), report(log), report(log)] == [first] * 3
+    assert len(reads) == 3
+
+
+def test_a_cache_folder_that_cannot_be_written(log, reads, report, monkeypatch):
+    first = report(log)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(log))
+    assert report(log) == first
+
+
+def test_it_stays_bounded(reads, report, monkeypatch, tmp_path):
+    monkeypatch.setattr(index, "MAX_SIZE", 6000)
+    paths = [Agent(Traffic(seed)).run(3).traffic.save(tmp_path / f"{seed}.jsonl") for seed in range(8)]
+    for path in (*paths, paths[-1], paths[0]):
+        report(path)
+    assert [part.path for part in reads[len(paths) :]] == [str(paths[0])]
+
+
+def test_several_processes_at_once(log):
+    script = "from cachetui.engine import index, loader; index._SETTLED = loader._WORTH_INDEXING = 0\n"
+    script += "import cachetui.cli.main as m; m.run()"
+    runs = [
+        subprocess.Popen([sys.executable, "-c", script, "report", "--json", log], stdout=subprocess.PIPE)
+        for _ in range(3)
+    ]
+    outputs = {run.communicate()[0] for run in runs}
+    assert (len(outputs), [run.returncode for run in runs]) == (1, [0, 0, 0])

@@ -1,0 +1,164 @@
+"""Following files gives what opening them whole gives: no turn is dropped or doubled."""
+
+import gzip
+import json
+import random
+import shutil
+
+import formats
+import pytest
+from checks import billed, counts, verdicts
+from sessions import CodexSession
+from traffic import Agent, Traffic
+
+from cachetui.engine import follower
+from cachetui.engine.live import Live
+from cachetui.engine.session import Session
+from cachetui.report.json_report import json_report
+
+
+class Following:
+    def __init__(self, *roots):
+        self.live = Live(list(map(str, roots)), Session(None), follow=True)
+        *_, self.update = self.live.load()
+
+    def poll(self):
+        self.update = self.live.step(thorough=True) or self.update
+        return json.loads(json_report(self.update.findings))
+
+
+def append(path, data):
+    with path.open("ab") as file:
+        file.write(data)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "logs").mkdir()
+    return tmp_path / "logs"
+
+
+@pytest.fixture
+def calls(traffic, agent):
+    agent.run(3).tools.reverse()
+    agent.run(3)
+    return [traffic.encode([line]) for line in traffic.lines]
+
+
+def codex(lines):
+    session = CodexSession()
+    for number, _ in enumerate(lines):
+        session.turn(30_000 + number, 29_000 * (number % 3 > 0))
+    return formats.jsonl(session.lines)
+
+
+def out_of_order(lines):
+    return formats.jsonl(random.Random(0).sample(lines, len(lines)))
+
+
+@pytest.mark.parametrize("write", [*formats.REQUEST_LOGS, formats.transcript, codex, out_of_order])
+@pytest.mark.parametrize("seed", range(3))
+def test_following_in_arbitrary_chunks_equals_opening_whole(traffic, calls, folder, report, write, seed, monkeypatch):
+    monkeypatch.setattr(follower, "_ACTIVE_FILES", 1)
+    dice, data, path = random.Random(seed), write(traffic.lines), folder / "a.jsonl"
+    ends = [index for index, byte in enumerate(data) if byte == 10] or [0]
+    cuts = sorted(
+        {*dice.sample(range(len(data)), 8), *(dice.choice(ends) + dice.randrange(2) for _ in range(12)), len(data)}
+    )
+    path.write_bytes(data[: cuts[seed]])
+    following, other = Following(folder), Agent(Traffic(99), model="claude-opus-5")
+    for start, end in zip(cuts[seed:], cuts[seed + 1 :], strict=False):
+        append(path, data[start:end])
+        if dice.random() < 0.3:  # another file takes its place among the active ones
+            append(folder / "b.jsonl", other.traffic.encode([other.step()]))
+        following.poll()
+    assert following.poll() == report(folder)
+
+
+def test_a_half_written_line_is_no_problem(calls, folder):
+    following = Following(folder)
+    with (folder / "a.jsonl").open("wb", buffering=0) as held_open:
+        held_open.write(calls[0] + calls[1][:500])
+        assert (counts(following.poll())[0], following.poll()["problems"]) == (1, [])
+        held_open.write(calls[1][500:] + b"oops\n")
+        assert (counts(following.poll())[0], following.poll()["problems"][0]["line"]) == (2, 3)
+
+
+def test_a_folder_that_does_not_exist_yet_and_its_subfolders(traffic, calls, tmp_path):
+    following = Following(tmp_path / "later")
+    traffic.save(tmp_path / "later" / "deep" / "er" / "a.jsonl")
+    assert counts(following.poll()) == billed(traffic)
+
+
+def rename(path):
+    path.rename(path.with_name(f"a.jsonl.{len(list(path.parent.iterdir()))}"))
+
+
+def copy_and_truncate(path):
+    shutil.copy(path, path.with_name(f"a.jsonl.{len(list(path.parent.iterdir()))}"))
+    path.write_bytes(b"")
+
+
+def compress(path):
+    path.with_name(f"a.jsonl.{len(list(path.parent.iterdir()))}.gz").write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+
+
+@pytest.mark.parametrize("rotate", [rename, copy_and_truncate, compress])
+@pytest.mark.parametrize("follows_folder", [True, False])
+@pytest.mark.parametrize("bare", [False, True])
+def test_rotation(traffic, calls, folder, report, rotate, follows_folder, bare):
+    calls = [traffic.encode([line["request"]]) for line in traffic.lines] if bare else calls
+    path = folder / "a.jsonl"
+    path.write_bytes(calls[0])
+    following = Following(folder if follows_folder else path)
+    for batch, polls in ((calls[1:3], True), (calls[3:4], False), (calls[4:5], True)):
+        append(path, b"".join(batch))
+        rotate(path)
+        if polls:
+            following.poll()
+    append(path, calls[5])
+    assert verdicts(following.poll()) == verdicts(report(b"".join(calls)))
+
+
+def test_lines_written_just_before_a_deletion_are_kept(traffic, calls, folder):
+    path = folder / "a.jsonl"
+    path.write_bytes(calls[0])
+    following = Following(folder)
+    append(path, b"".join(calls[1:4]))
+    path.unlink()
+    path.write_bytes(b"".join(calls[4:]))
+    assert counts(following.poll()) == billed(traffic)
+
+
+def test_truncation_under_a_writer_that_keeps_its_place(traffic, calls, folder):
+    with (folder / "a.jsonl").open("wb", buffering=0) as writer:
+        writer.write(b"".join(calls[:3]))
+        following = Following(folder)
+        (folder / "a.jsonl").write_bytes(b"")
+        writer.write(b"".join(calls[3:]))
+    assert (counts(following.poll()), following.poll()["problems"]) == (billed(traffic), [])
+
+
+def test_a_file_replaced_by_a_longer_version_of_itself(traffic, calls, folder, report):
+    (folder / "a.jsonl").write_bytes(b"".join(calls[:3]))
+    following = Following(folder)
+    traffic.save(folder / "new.tmp").rename(folder / "a.jsonl")
+    assert verdicts(following.poll()) == verdicts(report(traffic))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_rotations_under_many_writers(folder, seed):
+    traffic = Traffic(seed)
+    dice, agents = traffic.dice, [Agent(traffic, tools=[]) for _ in range(4)]
+    following = Following(folder)
+    for _ in range(90):
+        writer = dice.randrange(4)
+        path = folder / str(writer) / "a.jsonl"
+        path.parent.mkdir(exist_ok=True)
+        append(path, traffic.encode([agents[writer].step(size=60, after=2)]))
+        if dice.random() < 0.3:
+            dice.choice([rename, copy_and_truncate, compress])(path)
+        if dice.random() < 0.3:
+            following.poll()
+    assert (counts(following.poll()), following.poll()["totals"]["breaks"]) == (billed(traffic), 0)
