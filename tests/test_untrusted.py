@@ -113,3 +113,13 @@ def test_fuzzed_logs_bring_no_traceback(cli, tmp_path, name, rounds=12):
     for seed in range(rounds):
         (tmp_path / "log").write_bytes(mutated(LOGS[name], random.Random(seed)))
         assert cli("report", *[["--json"], [], ["--share"]][seed % 3], tmp_path / "log").status in (0, 2)
+
+
+def test_a_count_too_large_to_store(report, traffic, agent):
+    agent.run(2).traffic.lines[0]["response"]["usage"] = {"prompt_tokens": 5, "num_cached_tokens": 2**70}
+    assert [problem["line"] for problem in report(traffic)["problems"]] == [1]
+
+
+def test_a_transcript_whose_message_cannot_be_hashed(report):
+    log = LOGS["transcript"].replace(b'"role":"user","content":[', b'"role":"user","content":7,"was":[', 1)
+    assert report(log)["totals"]["turns"] == 4

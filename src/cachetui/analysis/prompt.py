@@ -18,6 +18,7 @@ class Tree(dict[int, Block]):
 
     def grow(self, blocks: Iterable[Block]) -> None:
         for block in blocks:
+            block.parent = self[block.parent].key  # one integer object in place of two
             self.setdefault(block.key, block)
 
     def chain(self, last: Block, after: int = 0) -> list[Block]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 import orjson
 
@@ -26,10 +27,11 @@ class Texts:
         self._read: dict[int, tuple[list[Item], Iterator[Item]]] = {}
 
     def item(self, layer: int, block: Block) -> Item:
-        if layer not in self._read:
-            self._read[layer] = [], (item for section in self._sections(layer) for item in items_of(section))
-        items, rest = self._read[layer]
         try:
+            if layer not in self._read:
+                # A list, since a generator would refer back to this object and keep its request in memory.
+                self._read[layer] = [], chain.from_iterable(map(items_of, list(self._sections(layer))))
+            items, rest = self._read[layer]
             while len(items) < block.depth:
                 items.append(next(rest))
             if ROOT.then_item(items[block.depth - 1]).digest == block.digest:

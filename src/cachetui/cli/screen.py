@@ -1,6 +1,7 @@
 """The commands that open the terminal UI."""
 
 import gc
+import os
 import sys
 import tempfile
 from argparse import Namespace
@@ -32,6 +33,7 @@ def run_demo(options: Namespace) -> int:
 
 
 def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = False) -> int:
+    gc.disable()  # start-up makes no garbage
     if STANDARD_INPUT in paths:
         raise UsageError("the UI needs standard input for its keys; use a file, or `cachetui report -`")
     session = Session(Index(), options.since)
@@ -47,6 +49,7 @@ def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = Fal
         live = Live(roots, session, follow=follow, workers=cores())
         stack.callback(live.stop)
 
+        os.environ.setdefault("TEXTUAL_FPS", "120")  # a key press paints the list, and then its page a frame later
         from cachetui.ui.app import CacheTUI  # only now, so that the logs are read while Textual loads
 
         source = "demo: synthetic traffic" if demo else " ".join(paths) or "your sessions"
@@ -59,4 +62,5 @@ def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = Fal
 def _keep_keys_responsive() -> None:
     sys.setswitchinterval(0.0005)  # the reading thread hands over the interpreter sooner
     gc.freeze()
+    gc.enable()
     gc.set_threshold(20_000, 10, 1000)  # a full collection walks every turn, and stops the screen while it does

@@ -43,9 +43,11 @@ class Index:
         return None
 
     def put(self, name: str, stamp: str, parts: list[bytes]) -> None:
-        packed = msgspec.msgpack.encode(parts)
-        if len(packed) < MAX_SIZE // 2:
+        """Takes the parts over, and empties the list."""
+        if sum(map(len, parts)) < MAX_SIZE // 2:
+            packed = msgspec.msgpack.encode(parts)
             self._pending.append((_hashed(name), self._seal(stamp, packed), packed, len(packed), time.time()))
+        parts.clear()
 
     def save(self) -> None:
         pending, self._pending = self._pending, []

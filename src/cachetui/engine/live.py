@@ -9,6 +9,7 @@ from cachetui.analysis.findings import Findings
 from cachetui.engine.follower import Follower
 from cachetui.engine.session import Session
 
+_FIRST_PAINT = 0.06  # seconds for which the screen has the interpreter to itself
 _REST = 4  # times as long as the last round of a chore took, before it is done again
 
 
@@ -23,11 +24,13 @@ class Live:
         self._session = session
         self._follower = Follower(roots, session, follow=follow, workers=workers)
         self._stopped = threading.Event()
+        self._first_paint = 0.0
         self._settling: Iterator[None] | None = None
         self._settle_after = self._settle_time = 0.0
 
     def run(self, publish: Callable[[Update], None]) -> None:
         """Until `stop`, on a thread of its own."""
+        self._first_paint = _FIRST_PAINT
         try:
             for update in self.load():
                 if self._stopped.is_set():
@@ -52,14 +55,19 @@ class Live:
         self._follower.loader.close()
 
     def load(self) -> Iterator[Update]:
-        loader, due = self._follower.loader, 0.0
+        loader, prices, due = self._follower.loader, self._session.prices, 0.0
+        prices.hurried = True  # the first bars do not wait for the price tables
         for _ in self._follower.load():
             if time.monotonic() >= due:
                 self._session.advance()
                 started = time.monotonic()
                 update = self._update(min(0.99, loader.done / (loader.total or 1)))
-                yield update
                 due = time.monotonic() + max(0.1, _REST * (time.monotonic() - started)) * bool(update.findings.turns)
+                yield update
+                if prices.hurried and update.findings.turns:
+                    self._stopped.wait(self._first_paint)
+                    self._session.price_all()
+        prices.hurried = False
         self._session.advance()
         if self._session.unsettled:
             yield self._update(0.99)

@@ -31,9 +31,9 @@ class Session:
         self._config = load_config()
         self._tree, self._changes = Tree(), Changes(self.library)
         self._ledger = Ledger(self.library.files, merge_copies)
-        self._prices = Prices(self._config)
-        if index and (stored := index.get("prices", self._prices.stamp)):
-            self._prices.recall(stored[0])
+        self.prices = Prices(self._config)
+        if index and (stored := index.get("prices", self.prices.stamp)):
+            self.prices.recall(stored[0])
         self._replay = self._new_replay()
         self._latest: Place = (0, (), 0)
 
@@ -54,7 +54,7 @@ class Session:
         self._tree.grow(batch.blocks)
         self._ledger.add(file, batch.calls, lines_before)
         for call in batch.calls[:1]:  # loads the price tables while other cores are still reading
-            self._prices.rates(call.route, call.started, 0)
+            self.prices.rates(call.route, call.started, 0)
         earlier = file.problems if batch.start else []
         file.problems = list(dict.fromkeys([*earlier, *((line + lines_before, why) for line, why in batch.problems)]))
 
@@ -94,6 +94,12 @@ class Session:
         self._replay, self._latest = replay, self._ledger.place(calls[-1]) if calls else self._latest
         self.advance()
 
+    def price_all(self) -> None:
+        self.prices.hurried = False
+        for turn in self._replay.turns:
+            if turn.number:
+                self._replay.price(turn)
+
     def findings(self) -> Findings:
         turns = self._replay.turns
         since = self.since
@@ -106,8 +112,8 @@ class Session:
     def save(self) -> None:
         if self.index is None:
             return
-        if self._prices.grew:
-            self.index.put("prices", self._prices.stamp, [self._prices.dump()])
+        if self.prices.grew:
+            self.index.put("prices", self.prices.stamp, [self.prices.dump()])
         self.index.save()
 
     def _is_since(self, call: Call, since: float) -> bool:
@@ -115,4 +121,4 @@ class Session:
         return call.order >= since or not (call.order or call.lineage)
 
     def _new_replay(self) -> Replay:
-        return Replay(self._tree, self._changes, self._config, self._prices)
+        return Replay(self._tree, self._changes, self._config, self.prices)

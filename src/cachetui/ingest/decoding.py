@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
+from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Json
 
 T = TypeVar("T")
@@ -30,8 +31,13 @@ def strict_json(data: bytes | str) -> bytes:
     return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
 
 
-def seconds(milliseconds: float | str | None) -> float | None:
-    return duration if milliseconds and 0 < (duration := float(milliseconds) / 1000) < _LAST_SECOND else None
+def seconds(milliseconds: Json) -> float | None:
+    """None for anything but a duration: no call is dropped over this."""
+    try:
+        duration = float(milliseconds or 0) / 1000
+    except MALFORMED:
+        return None
+    return duration if 0 < duration < _LAST_SECOND else None
 
 
 def epoch(value: Json) -> float | None:

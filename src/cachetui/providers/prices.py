@@ -64,6 +64,7 @@ class Prices:
     def __init__(self, config: Config) -> None:
         self.stamp = xxh3_64_hexdigest(msgspec.json.encode(config))
         self.grew = False
+        self.hurried = False  # while set, what is not yet known is left unpriced
         self._known: dict[Route, dict[int, Tiers | None]] = {}
         self._config = config
         self._now = time.time()
@@ -86,6 +87,8 @@ class Prices:
         try:
             tiers = self._known[route][period]
         except KeyError:
+            if self.hurried:
+                return None
             tiers = self._look_up(route, period * _PERIOD)
             self._known.setdefault(route, {})[period] = tiers = self._shared.setdefault(tiers, tiers)
             self.grew = True

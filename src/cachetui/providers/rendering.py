@@ -11,7 +11,7 @@ from cachetui.providers.blocks import ROOT, Block, Item, Kind, Section
 from cachetui.providers.call import Marker, Outline, Setting
 from cachetui.providers.dialects.dialect import Dialect
 
-_REMEMBERED = 200_000
+_REMEMBERED = 30_000
 
 Rendered = tuple[Block, tuple[Marker, ...]]
 

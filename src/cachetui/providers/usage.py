@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, convert
 
+from cachetui.ingest.decoding import seconds
 from cachetui.ingest.exchange import Json
 from cachetui.providers.call import HOUR, SHORT, Usage
 from cachetui.providers.streams import billing_events
@@ -12,6 +13,7 @@ from cachetui.providers.streams import billing_events
 _SERVER_TOOLS = {"server_tool_use", "mcp_tool_use", "web_search_call", "file_search_call", "code_interpreter_call"}
 _SERVER_TOOLS |= {"mcp_call", "image_generation_call"}
 _SERVER_TOOL_EVENT = re.compile(r'"type": ?"(?:server|mcp)_tool_use"')
+_OTHER_READ_KEYS = ("prompt_cache_hit_tokens", "num_cached_tokens", "cache_read_input_tokens", "cached_tokens")
 _MOST_TOKENS = 2**40
 _NONE: dict[str, Json] = {}
 
@@ -34,7 +36,7 @@ def read_answer(response: Json) -> Answer:
     get = fields.get
     answer = Answer(None, _text(get("id") or get("responseId")), _text(get("model") or get("modelVersion")))
     if timings := get("timings"):  # llama.cpp
-        answer.prefill = (timings.get("prompt_ms") or 0) / 1000 or None
+        answer.prefill = seconds(timings.get("prompt_ms"))
         answer.takes_markers = False
         answer.usage = Usage(_int(timings, "cache_n"), 0, _int(timings, "prompt_n"), _int(timings, "predicted_n"))
     elif counts.get("prompt_tokens") is not None:
@@ -132,7 +134,7 @@ def _inclusive(counts: Json, prompt_key: str, output_key: str) -> Usage:
     details = counts.get(f"{prompt_key}_details") or _NONE
     reads = (details.get("cached_tokens"), *map(counts.get, _OTHER_READ_KEYS))
     prompt, output = _int(counts, prompt_key), _int(counts, output_key)
-    read = max(int(count or 0) for count in reads)
+    read = max(_int(details, "cached_tokens"), *(_int(counts, key) for key in _OTHER_READ_KEYS))
     write = _int(details, "cache_write_tokens") or _int(details, "cache_creation_tokens")
     write = write or _int(counts, "cache_creation_input_tokens")
     if read == write and read + write > prompt:  # OpenRouter on Gemini: what it has just stored, it also counts as read
@@ -148,9 +150,6 @@ def _inclusive(counts: Json, prompt_key: str, output_key: str) -> Usage:
     elif split := details.get("cache_write_tokens_details"):
         _split(usage, _int(split, "ttl_30m_tokens"), _int(split, "ttl_12h_tokens"), (1800, 12 * HOUR))
     return usage
-
-
-_OTHER_READ_KEYS = ("prompt_cache_hit_tokens", "num_cached_tokens", "cache_read_input_tokens", "cached_tokens")
 
 
 def _converse(counts: Json) -> Usage:

@@ -17,6 +17,7 @@ from cachetui.analysis.search import Search
 from cachetui.analysis.turn import Turn
 from cachetui.display import safe
 from cachetui.engine.live import Update
+from cachetui.report.styled import line
 from cachetui.ui import chrome
 from cachetui.ui.canvas import Bar, RowList
 from cachetui.ui.clipboard import copy
@@ -73,6 +74,7 @@ class MainScreen(Screen[None]):
         self._seen = 0
         self._pinned: Turn | None = None
         self._search: Search | None = None
+        self._searching = False
 
     def compose(self) -> ComposeResult:
         yield Bar(self._header, "surface")
@@ -117,6 +119,8 @@ class MainScreen(Screen[None]):
         return chrome.header(self._source, self.update, state, width)
 
     def _hints(self, width: int) -> Text:
+        if self._searching:
+            return line((" Searching…", "write"))
         return chrome.hints(
             (self.focused and self.focused.id) or "", self.detail.tab == "Diff", bool(self._clock), width
         )
@@ -290,6 +294,8 @@ class MainScreen(Screen[None]):
 
     def action_search_on(self, direction: int) -> None:
         if self._search:
+            self._searching = True
+            self._refresh_bars()
             self._find(self._search, self._onwards(direction, wrap=True))
         else:
             self._say("Press / to search.")
@@ -299,4 +305,6 @@ class MainScreen(Screen[None]):
         worker = get_current_worker()
         found = next((turn for turn in turns if worker.is_cancelled or search.matches(turn)), None)
         if not worker.is_cancelled:
+            self._searching = False
+            self.call_later(self._refresh_bars)
             self.call_later(self._go_to, found, f"No turn in this list matches “{search.query}”.")

@@ -100,10 +100,13 @@ class ClaudeCode(Reader):
         changed, self._changed = self._changed | linked, {}
         for key, reply in changed.items():
             self._unlinked.pop(key, None)
-            # The last line has the final output count. A line copied across a compaction has only zeros.
-            usage = next(filter(_is_billed, map(_ANY.decode, reversed(reply.usages))), None)
-            if usage or bytes(reply.usages[-1]) == b"null":
-                yield self._exchange(key, reply, usage)
+            try:
+                # The last line has the final output count. A line copied across a compaction has only zeros.
+                usage = next(filter(_is_billed, map(_ANY.decode, reversed(reply.usages))), None)
+                if usage or bytes(reply.usages[-1]) == b"null":
+                    yield self._exchange(key, reply, usage)
+            except MALFORMED:
+                self.warn(reply.line, "its usage cannot be read")
 
     def _exchange(self, key: str, reply: Reply, usage: Json) -> Exchange:
         first, message = reply.first, reply.message

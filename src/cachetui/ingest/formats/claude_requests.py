@@ -60,7 +60,7 @@ class Requests:
 
     def rebuild(self, request_id: str) -> Body | None:
         """The request as sent, or None if a part of it is not in this file."""
-        request, history = self.by_id[request_id], self._histories[request_id]
+        request, history = self.by_id[request_id], self._histories.get(request_id)
         if history is None or request.shapeHash not in self._shapes:
             return None
         try:
