@@ -197,3 +197,9 @@ def test_a_miss_is_priced_in_waiting_too(traffic, agent, report):
     for line, first_byte in zip((agent.step(), agent.step(), agent.step(after=900)), (900, 400, 2900), strict=True):
         line["first_byte_ms"] = first_byte
     assert only_break(report(traffic))["extra_wait_s"] == 2.5
+
+
+def test_markers_that_a_gateway_adds_are_inferred_from_the_bill(traffic, agent, report):
+    agent.run(3).step(after=900)
+    log = traffic.encode().replace(b',"cache_control":{"type":"ephemeral"}', b"")
+    assert causes(report(log)) == {4: "expired"}

@@ -189,3 +189,9 @@ def test_a_baseline_may_be_in_another_file(lines, report, tmp_path):
     (tmp_path / "a.jsonl").write_bytes(formats.jsonl(lines[2:3]))
     turn = only_break(report(tmp_path / "a.jsonl", tmp_path / "z.jsonl"))
     assert (turn["baseline"], turn["pattern"]) == ({"file": str(tmp_path / "z.jsonl"), "line": 2}, "clock")
+
+
+def test_endless_noise_is_refused(lines, report, monkeypatch):
+    monkeypatch.setattr(scanner, "MAX_NOISE", 100)
+    result = report(formats.jsonl(lines) + b"\n" * 5000)
+    assert (counts(result)[0], [problem["line"] for problem in result["problems"]]) == (4, [106])

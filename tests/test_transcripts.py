@@ -234,3 +234,12 @@ def test_codex_causes(tmp_path, report):
     session.turn(9000, 0)
     result = report(write_lines(tmp_path / "rollout.jsonl", session.lines))
     assert list(causes(result).values()) == ["expired", "settings_changed", "compacted"]
+
+
+def test_codex_on_the_newer_openai_cache(tmp_path, report):
+    session = CodexSession()
+    session.add("turn_context", model="gpt-5.6-sol", effort="high")
+    session.turn(40_000, 0)
+    session.turn(41_000, 0, after=2400)
+    turn = only_break(report(session.save(tmp_path / "rollout.jsonl")))
+    assert (turn["cause"], turn["lost_tokens"]) == ("expired", 40_000)

@@ -105,8 +105,14 @@ class Differ:
         )
 
     def _relocated(self, layer: int, blocks: list[Block], leaves: bool, pattern: str) -> Difference:
+        """Shows the block beside the one that stands at its place in the other prompt."""
         difference = self._removed(layer, blocks[:1], pattern) if leaves else self._added(layer, blocks[:1])
-        difference.spot.pattern = pattern
+        spot, depth = difference.spot, blocks[0].depth
+        texts, others = (self._new, self._overlap.new) if leaves else (self._old, self._overlap.old)
+        rival = "".join(
+            text_of(texts.item(layer, block).value, indent=False) for block in others[layer][depth - 1 : depth]
+        )
+        difference.spot = Spot(spot.path, pattern, spot.old or rival, spot.new or rival)
         return difference
 
 

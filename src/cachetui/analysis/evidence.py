@@ -23,7 +23,8 @@ MENTIONED = {
 def judge_by_usage(turn: Turn, previous: Turn) -> Verdict | None:
     bill, rules = turn.bill, turn.rules
     events = turn.call.lineage.events if turn.call.lineage else ()
-    turn.expected_read = expected = previous.cached
+    # Codex may leave out what was written, but a server that marks the end has written it all.
+    turn.expected_read = expected = previous.bill.prompt if rules.marks_the_end else previous.cached
     turn.idle = idle = turn.since(previous)
     if "compaction" in events:
         turn.expected_read = None

@@ -31,7 +31,10 @@ class Prompts:
             if DIALECTS[turn.call.route.dialect].continuation_keeps_head:
                 head = self._head(turn, earlier.head.tools.key, earlier.head.system.key, outline.settings)
                 markers = (*(marker for marker in earlier.markers if marker.block != earlier.last.key), *markers)
-        return Prompt(head, last, _in_force(markers, outline.end_marker, last.key, turn.rules))
+        markers = _in_force(markers, outline.end_marker, last.key, turn.rules)
+        if not markers and turn.bill.read + turn.bill.write:  # a gateway added markers that the log does not show
+            markers = _in_force((), turn.bill.lifetime or 0, last.key, turn.rules)
+        return Prompt(head, last, markers)
 
     def remember(self, turn: Turn, outline: Outline) -> None:
         if outline.reply and turn.call.id:

@@ -52,6 +52,8 @@ class Replay:
             match = self._replay_request(turn, prompt, match, previous)
         elif usage:
             turn.lifetime = usage.lifetime or (previous.lifetime if previous else None)
+            if rules.marks_the_end or not rules.markers:
+                turn.lifetime = turn.lifetime or rules.lifetime
         if previous and usage and not (prompt and previous.prompt):
             turn.baseline, turn.continues = previous, True
             turn.verdict = judge_by_usage(turn, previous)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -42,5 +43,6 @@ def main(arguments: list[str]) -> int:
 def run() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary copies of logs are removed
     status = main(sys.argv[1:])
     os._exit(status)  # freeing a large log's objects one by one would take a tenth of the run

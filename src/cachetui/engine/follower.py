@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +20,7 @@ from cachetui.ingest.scanner import recognise
 from cachetui.ingest.tail import Found, Tail, signature
 
 _ACTIVE_FILES = 24
+_DELETED_AND_QUIET = 600  # seconds
 _FIRST_TASTE = 2**19  # bytes read ahead of the rest, to have something to show at once
 
 
@@ -69,7 +71,10 @@ class Follower:
         changed = False
         for followed in list(self._active):
             if followed.handle:
-                changed |= self._update(followed, (followed.source.path, os.fstat(followed.handle.fileno())))
+                status = os.fstat(followed.handle.fileno())
+                changed |= self._update(followed, (followed.source.path, status))
+                if not status.st_nlink and time.time() - status.st_ctime > _DELETED_AND_QUIET:
+                    _retire(followed)  # or its disk space would never be freed
         for found in self.tail.look(everywhere=everywhere):
             known = self._followed.get(identity(*found))
             followed = known or self._followed.setdefault(identity(*found), _Followed(Source(*found)))
@@ -88,11 +93,10 @@ class Follower:
 
     def _update(self, followed: _Followed, found: Found, *, is_new: bool = False) -> bool:
         path, status = found
-        if followed.file and path != followed.source.path and not _holds(followed.source.path, status):
-            followed.file.path = followed.file.name = followed.source.path = path
-        if not is_new and signature(status) == signature(followed.source.status):
+        moved = path != followed.source.path and not _holds(followed.source.path, status)
+        if not (is_new or moved) and signature(status) == signature(followed.source.status):
             return False
-        followed.source = Source(followed.file.path if followed.file else path, status)
+        followed.source = Source(path if moved else followed.source.path, status)
         try:
             self._read(followed)
         except FileNotFoundError:
@@ -107,6 +111,7 @@ class Follower:
             handle = self._activate(followed) or io.FileIO(path)
             try:
                 if self._read_on(followed, file, handle):
+                    file.path = file.name = path  # only now is it known to be renamed, and not a new file
                     return
             finally:
                 if handle is not followed.handle:

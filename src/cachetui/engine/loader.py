@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from cachetui.engine.batches import Batch, Part, read_packed, unpack
 from cachetui.engine.index import Index
-from cachetui.errors import UnreadableError
+from cachetui.errors import UnreadableError, UsageError
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.scanner import recognise
 
@@ -56,13 +56,13 @@ class Loader:
             self._plan(source)
         unread = [source for source in sources if source.packed is None]
         tasks, read = list(_tasks(unread)), partial(read_packed, growing=growing, load=next(_LOADS))
+        results: Iterator[list[bytes]] = map(read, tasks)
         if workers > 1 and len(tasks) > 1 and sum(source.status.st_size for source in unread) >= PARALLEL_FROM:
             if self._index:
                 self._index.close()  # a connection must not cross a fork
-            self._pool = _start_pool(min(workers, len(tasks)), background)
-            results = self._pool.map(read, tasks)
-        else:
-            results = map(read, tasks)
+            with suppress(OSError, NotImplementedError):  # some sandboxes allow no processes or semaphores
+                self._pool = _start_pool(min(workers, len(tasks)), background)
+                results = self._pool.map(read, tasks)
         self._results = (packed for result in results for packed in result)
 
     def __iter__(self) -> Iterator[tuple[Source, Batch]]:
@@ -70,7 +70,7 @@ class Loader:
             pieces = len(source.packed or source.parts)
             parts, end, indexable = [], 0, source.packed is None
             for number in range(pieces):
-                parts.append(source.packed[number] if source.packed else next(self._results))
+                parts.append(source.packed[number] if source.packed else self._next_result())
                 batch = unpack(parts[-1])
                 self.done += source.status.st_size // pieces
                 indexable &= _lasts(batch) and batch.start == end
@@ -91,6 +91,12 @@ class Loader:
             for worker in multiprocessing.active_children():
                 worker.kill()
             self._pool = None
+
+    def _next_result(self) -> bytes:
+        try:
+            return next(self._results)
+        except (RuntimeError, MemoryError) as error:  # a broken pool is a RuntimeError
+            raise UsageError("reading stopped, most likely for lack of memory") from error
 
     def _plan(self, source: Source) -> None:
         source.stamp = self._index.stamp(source.status) if self._index else None
@@ -139,5 +145,6 @@ def _start_pool(workers: int, background: bool) -> "ProcessPoolExecutor":
 
 def _prepare_worker(background: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if background and sys.platform != "win32":
         os.nice(10)  # key presses come first

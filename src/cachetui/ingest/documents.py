@@ -2,68 +2,79 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from typing import BinaryIO
 
 import msgspec
-import orjson
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.decoding import decode
-from cachetui.ingest.exchange import Json
+from cachetui.ingest.exchange import ABSENT
 
 MAX_DOCUMENT = 2**30
 _HEAD = 2**22  # tools and system may come before the first message
+_PIECE = 2**26
 
-_OPENING = re.compile(rb'\s*(\[\s*\{\s*"|\{[ \t\r]*\n\s*"|\{\s*"log"\s*:\s*\{|\{\s*"__claude_tap_compact)')
-_MENTIONS_A_CALL = re.compile(rb'\\?"(messages|contents|input|entries|sessionId|payload)\\?"\s*:')
-_NEXT_OBJECT = re.compile(rb"(?<=\n\})\s*(?=\{)")
-_BLOB = "__claude_tap_blob_ref__"
+_WRAPPED = re.compile(rb'\s*\{\s*("log"\s*:\s*\{|"__claude_tap_compact)')
+_PRETTY_OR_ARRAY = re.compile(rb'\s*(\[\s*\{\s*"|\{[ \t\r]*\n\s*")')
+_MENTIONS_A_CALL = re.compile(rb'"(messages|contents|input|entries|sessionId|payload)\\?"\s*:')
+_BLOB_REFERENCE = re.compile(rb'\{\s*"__claude_tap_blob_ref__"\s*:\s*\{[^{}]*?"hash"\s*:\s*"([^"]*)"[^{}]*\}\s*\}')
+_CLOSES_AN_OBJECT = b"\n}"  # only at the top level of pretty-printed JSON
+
+
+class _HarLog(Struct):
+    entries: list[Raw]
+
+
+class _TapEntry(Struct):
+    record: Raw = ABSENT
+    payload: Raw = ABSENT
+
+
+class _Wrapper(Struct):
+    log: _HarLog | str | None = None
+    records: list[Raw] | None = None
+    blobs: dict[str, _TapEntry] | None = None
+
+
 _ARRAY = msgspec.json.Decoder(list[Raw])
-_OBJECT = msgspec.json.Decoder(dict[str, Raw])
+_WRAPPER = msgspec.json.Decoder(_Wrapper)
+_TAP_ENTRY = msgspec.json.Decoder(_TapEntry)
 
 
 def is_document(head: bytes) -> bool:
-    return bool(_OPENING.match(head))
+    return bool(_WRAPPED.match(head) or _PRETTY_OR_ARRAY.match(head))
 
 
-def entries(stream: BinaryIO) -> list[bytes]:
-    data = stream.read(_HEAD)
-    if not _MENTIONS_A_CALL.search(data):
-        return []
-    for piece in iter(partial(stream.read, 2**26), b""):
-        data += piece
-        if len(data) > MAX_DOCUMENT:
-            break
-    if len(data) > MAX_DOCUMENT:
+def entries(stream: BinaryIO) -> Iterator[bytes]:
+    head = stream.read(_HEAD).removeprefix(codecs.BOM_UTF8).lstrip()
+    if not _MENTIONS_A_CALL.search(head):
+        return
+    data = b"".join([head, *islice(iter(partial(stream.read, _PIECE), b""), MAX_DOCUMENT // _PIECE)])
+    if len(data) > MAX_DOCUMENT or stream.read(1):
         raise UnreadableError(f"one JSON document over the limit of {MAX_DOCUMENT >> 30} GiB; write a record a line")
-    data = data.removeprefix(codecs.BOM_UTF8).strip()
     try:
         if data.startswith(b"["):
-            return list(map(bytes, decode(_ARRAY, data)))
-        objects = _NEXT_OBJECT.split(data)
-        return objects if len(objects) > 1 else _unwrap(data)
+            yield from map(bytes, decode(_ARRAY, data))
+        elif not _WRAPPED.match(data) and data.count(_CLOSES_AN_OBJECT) > 1:
+            yield from (piece + b"}" for piece in data.split(_CLOSES_AN_OBJECT) if piece.strip())
+        else:
+            yield from _unwrap(data)
     except MALFORMED as error:
         raise UnreadableError("looks like one JSON document, but is damaged or cut short") from error
 
 
-def _unwrap(data: bytes) -> list[bytes]:
-    fields = decode(_OBJECT, data)
-    if "log" in fields:
-        return list(map(bytes, _ARRAY.decode(_OBJECT.decode(fields["log"])["entries"])))
-    if "records" in fields and "blobs" in fields:
-        blobs = msgspec.json.decode(fields["blobs"])
-        records = (entry.get("record", entry) for entry in msgspec.json.decode(fields["records"]))
-        return [orjson.dumps(_inline(record, blobs)) for record in records]
-    return [data]
-
-
-def _inline(value: Json, blobs: Json) -> Json:
-    if isinstance(value, list):
-        return [_inline(item, blobs) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if _BLOB in value:
-        return blobs[value[_BLOB]["hash"]]["payload"]
-    return {key: _inline(item, blobs) for key, item in value.items()}
+def _unwrap(data: bytes) -> Iterator[bytes]:
+    wrapper = decode(_WRAPPER, data)
+    if isinstance(wrapper.log, _HarLog):
+        yield from map(bytes, wrapper.log.entries)
+    elif wrapper.records is not None and (blobs := wrapper.blobs) is not None:
+        for entry in wrapper.records:
+            inner = _TAP_ENTRY.decode(entry).record
+            record = bytes(entry if inner is ABSENT else inner)
+            yield _BLOB_REFERENCE.sub(lambda reference: bytes(blobs[reference[1].decode()].payload), record)
+    else:
+        yield data

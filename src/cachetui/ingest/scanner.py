@@ -18,6 +18,8 @@ from cachetui.ingest.formats import FORMATS
 T = TypeVar("T")
 
 MAX_LINE = 2**28
+MAX_NOISE = 200_000  # lines in a row with no record among them
+_TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
 _HEAD = 2**13
 _RECORDS_TO_RECOGNISE = 2000
 _PADDING = codecs.BOM_UTF8 + b"\0 \t\r\n"  # NULs: truncated under a writer that kept its place
@@ -45,20 +47,26 @@ def recognise(path: str, *, documents_too: bool = True) -> Layout | None:
         head = stream.peek(_HEAD).removeprefix(codecs.BOM_UTF8)
         if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0") and b"{" in head[:200]:
             raise UnreadableError("is saved as UTF-16; save it as UTF-8")
+        if b"}\r{" in head and b"\n" not in head:
+            raise UnreadableError("has CR alone as its line end; save it with LF or CRLF")
         if b"\0" in head.lstrip(b"\0")[:512]:
             return None
         document = documents.is_document(head)
         if document and not documents_too:
             return None
         records = documents.entries(stream) if document else iter(partial(stream.readline, MAX_LINE), b"")
-        name = _format_of(islice(records, _RECORDS_TO_RECOGNISE))
+        name = _format_of(islice(filter(_may_be_a_record, islice(records, MAX_NOISE)), _RECORDS_TO_RECOGNISE))
         return Layout(name, document, is_archive(stream)) if name else None
+
+
+def _may_be_a_record(data: bytes) -> bool:
+    if len(data) >= MAX_LINE:
+        raise UnreadableError(_TOO_LONG)
+    return b"{" in data
 
 
 def _format_of(records: Iterable[bytes]) -> str | None:
     for data in records:
-        if len(data) >= MAX_LINE:
-            raise UnreadableError(_TOO_LONG)
         try:
             fields = _parsed(data)
             if name := next((name for name, reader in FORMATS.items() if reader.recognises(fields)), None):
@@ -66,9 +74,6 @@ def _format_of(records: Iterable[bytes]) -> str | None:
         except MALFORMED:
             continue
     return None
-
-
-_TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
 
 
 def _parsed(data: bytes) -> Json:
@@ -107,6 +112,7 @@ class Scanner(Generic[T]):
         # Not through `self`: a reference cycle would keep every line of the file in memory.
         self._reader = FORMATS[layout.format](path, lambda line, message: problems.append((line, message)))
         self._found: list[T] = []
+        self._noise = 0
 
     def read(self, stream: BinaryIO, *, until: float = float("inf"), growing: bool = False) -> list[T]:
         """Reads the lines that start before `until`. The half-written end of a `growing` file is left for later."""
@@ -127,10 +133,14 @@ class Scanner(Generic[T]):
         for data in iter(partial(stream.readline, MAX_LINE), b""):
             if self.offset >= until:
                 return
+            if self._noise > MAX_NOISE:
+                raise UnreadableError(f"stopped here, after more than the limit of {MAX_NOISE:,} lines with no record")
             if data[-1] == 10:
                 self.lines += 1
                 self._feed(data, self.lines)
             elif len(data) == MAX_LINE:
+                if self.layout.archived:  # unpacking the rest of it could take minutes
+                    raise UnreadableError(_TOO_LONG)
                 self.lines += 1
                 self.problems.append((self.lines, _TOO_LONG))
                 self.offset += sum(_rest_of_line(stream))
@@ -144,6 +154,7 @@ class Scanner(Generic[T]):
         try:
             try:
                 exchange = self._reader.feed(data, line, self.offset)
+                self._noise = 0
             except msgspec.DecodeError as error:
                 if isinstance(error, msgspec.ValidationError) and data.startswith(b"{"):
                     raise
@@ -155,6 +166,7 @@ class Scanner(Generic[T]):
                 self._keep(exchange)
 
     def _feed_mended(self, data: bytes, line: int) -> Exchange | None:
+        self._noise += 1
         if not data.strip(_PADDING):
             return None
         try:
@@ -164,7 +176,7 @@ class Scanner(Generic[T]):
         except ValueError:
             cut_short = not self.layout.document and not data.endswith(b"\n")
             raise UnreadableError("not valid JSON" + ": the last line is cut short" * cut_short) from None
-        exchange = self._reader.feed(mended, line, self.offset)
+        exchange, self._noise = self._reader.feed(mended, line, self.offset), 0
         return exchange and msgspec.structs.replace(exchange, length=len(data))
 
     def _keep(self, exchange: Exchange) -> None:

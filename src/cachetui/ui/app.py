@@ -1,6 +1,9 @@
 """The application: themes, the command palette, the clock, and the thread that reads the logs."""
 
+import asyncio
 import os
+import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -66,6 +69,9 @@ class CacheTUI(App[None]):
     def on_mount(self) -> None:
         for complaint in self._broken_themes.values():
             self.notify(safe(complaint), severity="warning", markup=False)
+        if sys.platform != "win32" and not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP):  # leave the terminal as it was found
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
         if self._live.follows:
             self.set_interval(1, self.tick)
         threading.Thread(target=self._read_logs, daemon=True).start()

@@ -1,0 +1,77 @@
+"""What the docs show is what the product does."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+from traffic import Agent, Traffic
+
+from cachetui.analysis.causes import Cause
+from cachetui.cli.demo import SAMPLE, Playback
+from cachetui.locations import config_folder
+from cachetui.providers.rules import Rules
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+WALK = [step for block in blocks("docs/walkthrough.md", "console") for step in block.split("$ cachetui ")[1:]]
+
+
+@pytest.mark.parametrize("step", WALK, ids=lambda step: step.split()[0])
+def test_the_walkthrough(cli, monkeypatch, step):
+    monkeypatch.chdir(ROOT)
+    command, *shown = step.strip().split("\n")
+    assert set(shown) <= set(cli(*shlex.split(command)).out.split("\n"))
+
+
+def test_the_pytest_example(tmp_path):
+    example = {"requests_of_a_short_run": lambda: [line["request"] for line in Agent(Traffic()).run(3).traffic.lines]}
+    exec(blocks("docs/reports.md", "python")[0], example)
+    example["test_the_prompt_stays_cacheable"](tmp_path)
+
+
+def test_the_configuration_example(report):
+    config_folder().mkdir(parents=True)
+    (config_folder() / "config.toml").write_text(blocks("docs/configuration.md", "toml")[0])
+    assert report(ROOT / "sample_logs" / "local-chat.jsonl")["totals"]["lost_usd"] > 0
+
+
+def test_the_log_format_example(report):
+    assert report(blocks("docs/log-format.md", "json")[0].encode())["totals"]["uncached"] == 3
+
+
+def test_every_cause_rule_and_json_field_is_documented(report):
+    result = report(ROOT / "sample_logs" / SAMPLE)
+    fields = [*result["totals"], *(key for name in ("turns", "causes", "advice") for key in result[name][0])]
+    for page, names in (("causes", Cause), ("configuration", Rules.__struct_fields__), ("reports", fields)):
+        words = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+        assert [name for name in names if f"`{name}`" not in words] == []
+
+
+SHOWN = {
+    "checkout-agent": [("system_changed", "clock")],
+    "support-bot-ko": [("system_changed", "unicode")],
+    "reviewer-before": [("tools_changed", "reordered")],
+    "reviewer-after": [],
+    "contract-questions": [("marker_misplaced", None)],
+    "local-chat": [("messages_changed", "window")],
+}
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_each_sample_is_what_its_script_writes_and_shows_its_break(report, name):
+    path = ROOT / "sample_logs" / f"{name}.jsonl"
+    assert runpy.run_path(ROOT / "sample_logs" / "generate.py")["SAMPLES"][name]().encode() == path.read_bytes()
+    assert [(row["cause"], row["pattern"]) for row in report(path)["causes"]] == SHOWN[name]
+
+
+def test_the_demo_starts_with_a_break_on_screen(report, tmp_path):
+    with Playback(tmp_path / SAMPLE):
+        pass
+    assert report(tmp_path / SAMPLE)["causes"][0]["pattern"] == "clock"
