@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from cachetui.ingest.library import LogFile
+from cachetui.ingest.library import Library, LogFile
 from cachetui.providers.call import Call, Route
 
 _MOMENT = 1e-6
@@ -13,12 +13,12 @@ Place = tuple[float, tuple[object, ...], int]
 
 
 class Ledger:
-    def __init__(self, files: list[LogFile], merge_copies: bool) -> None:
+    def __init__(self, library: Library, merge_copies: bool) -> None:
         self.calls: dict[int | str, Call] = {}
         self.fresh: list[Call] = []
         self.recounted: list[Call] = []  # their output count has grown
         self.revised = False  # some call was replaced, so that what was concluded from it is in doubt
-        self._files, self._merge_copies = files, merge_copies
+        self._library, self._files, self._merge_copies = library, library.files, merge_copies
         self._routes: dict[Route, Route] = {}
         self._by_request: dict[str, str] = {}
         self._unanswered: dict[tuple[int, int], int | str] = {}
@@ -57,8 +57,8 @@ class Ledger:
         while (known := self.calls.get(key)) and known.file == call.file and known.line != call.line:
             key += 1  # one file that says the same twice made the call twice
         if known:
-            if known.file != call.file and self._files[known.file].replaced:
-                known.file, known.line, known.offset, known.length = call.file, call.line, call.offset, call.length
+            if known.file != call.file:
+                self._library.copies[known.file, known.line] = call.file, call.line, call.offset, call.length
             return
         if (waiting := self._unanswered.pop((call.file, call.line), None)) is not None:
             del self.calls[waiting]
@@ -96,7 +96,7 @@ class Ledger:
         """A resumed session copies its calls. The fullest copy counts, and of equals the original."""
         file, linked = self._files[call.file], bool(call.lineage and call.lineage.previous)
         output = call.usage.output if call.usage else 0
-        return bool(call.outline), bool(call.started), output, linked, -file.modified, file.name
+        return bool(call.outline), bool(call.started), output, linked, -file.status.st_mtime, file.name
 
 
 def _is_recount(known: Call, call: Call) -> bool:

@@ -30,7 +30,7 @@ class Session:
         self.unsettled = False  # calls came out of order, and verdicts are provisional until `settle`
         self._config = load_config()
         self._tree, self._changes = Tree(), Changes(self.library)
-        self._ledger = Ledger(self.library.files, merge_copies)
+        self._ledger = Ledger(self.library, merge_copies)
         self.prices = Prices(self._config)
         if index and (stored := index.get("prices", self.prices.stamp)):
             self.prices.recall(stored[0])
@@ -43,7 +43,7 @@ class Session:
         self.unreadable.pop(name, None)
         self.passed_over.discard(name)
         if batch.layout:
-            return self.library.add(source.path, name, batch.layout, source.status.st_mtime)
+            return self.library.add(source.path, name, batch.layout, source.status)
         if batch.problems:
             self.unreadable[name] = batch.problems[0][1]
         elif source.status.st_size:

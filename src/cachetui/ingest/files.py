@@ -1,15 +1,15 @@
 """Finding log files and opening them, archives included."""
 
+import gzip
 import io
 import os
 import re
 import stat
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
-
-from isal import igzip, isal_zlib
 
 from cachetui.errors import UnreadableError
 
@@ -84,7 +84,7 @@ def open_log(path: str, buffer: int = BUFFER) -> Iterator[io.BufferedReader]:
 class _Unpacked(io.RawIOBase):
     def __init__(self, file: io.BufferedReader) -> None:
         self._size = 0
-        unpack: Callable[..., io.BufferedIOBase] = igzip.open if file.peek(2).startswith(_GZIP) else zstd.open
+        unpack: Callable[..., io.BufferedIOBase] = gzip.open if file.peek(2).startswith(_GZIP) else zstd.open
         self._stream = unpack(file)
 
     def readable(self) -> bool:
@@ -93,7 +93,7 @@ class _Unpacked(io.RawIOBase):
     def readinto(self, buffer: "WriteableBuffer") -> int:
         try:
             count = self._stream.readinto1(buffer)
-        except (EOFError, isal_zlib.IsalError, igzip.BadGzipFile, zstd.ZstdError) as error:
+        except (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError) as error:
             raise UnreadableError(f"the archive is damaged or cut short ({error})") from error
         self._size += count
         if self._size > MAX_UNPACKED:

@@ -1,16 +1,18 @@
 """The files that were read, and the way back to a call's bytes in them."""
 
 import io
+import os
 import re
 import tempfile
 import threading
 from collections import OrderedDict
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import BinaryIO, cast
+from pathlib import Path
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.exchange import Exchange
-from cachetui.ingest.files import open_log
+from cachetui.ingest.files import BUFFER, open_log, reason
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import Label
 from cachetui.ingest.scanner import Layout, Scanner
@@ -19,6 +21,8 @@ _ROTATED = re.compile(r"(?<=\.)(jsonl|ndjson|json|log)[.-][^/\\]*$")
 _WHOLE_FILES_KEPT = 6
 _ARCHIVES_KEPT = 16
 
+Span = tuple[int, int, int, int]  # file, line, offset and length
+
 
 @dataclass(eq=False)
 class LogFile:
@@ -26,27 +30,43 @@ class LogFile:
     path: str  # follows a rename
     name: str  # as shown
     layout: Layout
-    modified: float  # when it was found
+    status: os.stat_result  # when it was found
     problems: list[tuple[int, str]] = field(default_factory=list)
     replaced: bool = False  # its path now holds something else
 
     def __post_init__(self) -> None:
         self.family = _ROTATED.sub(r"\1", self.name)  # a.jsonl, for a.jsonl.1 too
-        self.rank = self.family, self.modified, self.family == self.name, self.name  # orders calls that have no time
+        self.rank = (
+            self.family,
+            self.status.st_mtime,
+            self.family == self.name,
+            self.name,
+        )  # orders calls that have no time
+
+    @property
+    def is_in_place(self) -> bool:
+        try:
+            return not self.replaced and os.path.samestat(Path(self.path).stat(), self.status)
+        except OSError:
+            return False
 
 
 class Library:
     def __init__(self) -> None:
         self.files: list[LogFile] = []
+        self.copies: dict[tuple[int, int], Span] = {}  # where else a line stands, by its file and number
         self._whole: OrderedDict[int, dict[int, Exchange]] = OrderedDict()
-        self._unpacked: OrderedDict[int, BinaryIO] = OrderedDict()
+        self._unpacked: OrderedDict[int, _Unpacking] = OrderedDict()
         self._lock = threading.RLock()  # the UI rereads while the log is still loading
 
-    def add(self, path: str, name: str, layout: Layout, modified: float) -> LogFile:
-        self.files.append(LogFile(len(self.files), path, name, layout, modified))
+    def add(self, path: str, name: str, layout: Layout, status: os.stat_result) -> LogFile:
+        self.files.append(LogFile(len(self.files), path, name, layout, status))
         return self.files[-1]
 
     def exchange(self, number: int, line: int, offset: int, length: int) -> Exchange:
+        """After a rotation, a call is read from the copy that is left of it."""
+        if (number, line) in self.copies and not self.files[number].is_in_place:
+            number, line, offset, length = self.copies[number, line]
         file = self.files[number]
         if file.layout.document or not FORMATS[file.layout.format].independent_lines:
             found = self._from_whole_file(file, line)
@@ -92,21 +112,28 @@ class Library:
                 stream.seek(offset)
                 return stream.read(length)
         with self._lock:
-            copy = self._unpacked[file.number] = self._unpacked.get(file.number) or _unpack(file.path)
+            copy = self._unpacked[file.number] = self._unpacked.get(file.number) or _Unpacking(file.path)
             self._unpacked.move_to_end(file.number)
             if len(self._unpacked) > _ARCHIVES_KEPT:
                 self._unpacked.popitem(last=False)[1].close()
-            copy.seek(offset)
-            return copy.read(length)
+            return copy.read(offset, length)
 
 
-def _unpack(path: str) -> BinaryIO:
-    """An archive cannot seek, so it is unpacked to a nameless file that only this process can read."""
-    copy = tempfile.TemporaryFile()  # noqa: SIM115
-    try:
-        with open_log(path) as stream:
-            copy.writelines(iter(stream.read1, b""))  # piece by piece, to keep all that precedes any damage
-    except UnreadableError:
-        if not copy.tell():
-            raise
-    return cast(BinaryIO, copy)
+class _Unpacking:
+    """An archive cannot seek, so it is unpacked, as far as is needed, to a nameless private file."""
+
+    def __init__(self, path: str) -> None:
+        self._open = ExitStack()
+        self._archive = self._open.enter_context(open_log(path))
+        self._copy = self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self.close = self._open.close
+
+    def read(self, offset: int, length: int) -> bytes:
+        try:
+            self._copy.seek(0, os.SEEK_END)
+            while self._copy.tell() < offset + length and (piece := self._archive.read1(BUFFER)):
+                self._copy.write(piece)
+        except OSError as error:
+            raise UnreadableError(reason(error)) from error
+        self._copy.seek(offset)
+        return self._copy.read(length)

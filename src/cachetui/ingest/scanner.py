@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 MAX_LINE = 2**28
 MAX_NOISE = 200_000  # lines in a row with no record among them
+_NOISY_LINE = 5000  # bytes; a longer line counts as several
 _TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
 _HEAD = 2**13
 _RECORDS_TO_RECOGNISE = 2000
@@ -134,7 +135,9 @@ class Scanner(Generic[T]):
             if self.offset >= until:
                 return
             if self._noise > MAX_NOISE:
-                raise UnreadableError(f"stopped here, after more than the limit of {MAX_NOISE:,} lines with no record")
+                raise UnreadableError(
+                    f"stopped here, after more than the limit of {MAX_NOISE:,} lines or 1 GB with no record"
+                )
             if data[-1] == 10:
                 self.lines += 1
                 self._feed(data, self.lines)
@@ -151,22 +154,23 @@ class Scanner(Generic[T]):
             self.offset += len(data)
 
     def _feed(self, data: bytes, line: int) -> None:
+        noise, self._noise = self._noise, 0
         try:
             try:
                 exchange = self._reader.feed(data, line, self.offset)
-                self._noise = 0
             except msgspec.DecodeError as error:
                 if isinstance(error, msgspec.ValidationError) and data.startswith(b"{"):
                     raise
                 exchange = self._feed_mended(data, line)
+                self._noise = 0 if b"{" in data else noise + 1 + len(data) // _NOISY_LINE
         except (UnreadableError, *MALFORMED) as error:
+            self._noise = noise + 1 + len(data) // _NOISY_LINE
             self.problems.append((line, _complaint(error)))
         else:
             if exchange:
                 self._keep(exchange)
 
     def _feed_mended(self, data: bytes, line: int) -> Exchange | None:
-        self._noise += 1
         if not data.strip(_PADDING):
             return None
         try:
@@ -176,7 +180,7 @@ class Scanner(Generic[T]):
         except ValueError:
             cut_short = not self.layout.document and not data.endswith(b"\n")
             raise UnreadableError("not valid JSON" + ": the last line is cut short" * cut_short) from None
-        exchange, self._noise = self._reader.feed(mended, line, self.offset), 0
+        exchange = self._reader.feed(mended, line, self.offset)
         return exchange and msgspec.structs.replace(exchange, length=len(data))
 
     def _keep(self, exchange: Exchange) -> None:
