@@ -168,3 +168,18 @@ def test_a_recurring_cause_is_one_row_and_rows_rank_by_money(traffic, report):
     small.step()
     rows = [(row["cause"], row["path"], row["turns"]) for row in report(traffic)["causes"]]
     assert rows == [("messages_changed", "messages[*].content[0].content", 2), ("tools_changed", "tools[0]", 1)]
+
+
+def test_two_runs_of_one_script_under_different_preambles(traffic, agent, report):
+    agent.run(6)
+    rerun = Agent(traffic, system=[text("Be brief.\n" + agent.system[0]["text"])], tools=agent.tools)
+    for history in (
+        agent.messages[:1],
+        agent.messages[:3],
+        agent.messages[:5],
+        agent.messages[:1] + agent.messages[3:7],
+    ):
+        rerun.messages = list(history)
+        rerun.step()
+    last = report(traffic)["turns"][-1]
+    assert (last["baseline"]["line"], last["pattern"]) == (9, "window")

@@ -189,3 +189,9 @@ def test_a_report_loads_neither_textual_nor_the_sdk(broken):
     script = "import sys; from cachetui.cli.main import main; main(sys.argv[1:])\n"
     script += "sys.exit(bool({'textual', 'anthropic'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script, "report", broken], capture_output=True).returncode == 0
+
+
+def test_the_report_splits_spending_by_day(traffic, agent, cli, tmp_path):
+    agent.run(2).run(1, after=3 * 86400)
+    days = cli("report", traffic.save(tmp_path / "a.jsonl")).out.partition("Latest days")[2].split("\n")[1:3]
+    assert ["lost  " in days[0], "1 turn " in days[0], "2 turns" in days[1]] == [True] * 3

@@ -96,7 +96,7 @@ async def test_bars_share_one_scale(traffic, agent, tmp_path):
     for counts in [(0, 500, 0), (500, 250, 250)]:
         keys = ("cache_read_input_tokens", "cache_creation_input_tokens", "input_tokens")
         agent.step()["response"]["usage"] = dict(zip(keys, counts, strict=True))
-    async with screen_of(traffic.save(tmp_path / "a.jsonl"), size=(78, 24)) as screen:
+    async with screen_of(traffic.save(tmp_path / "a.jsonl"), size=(82, 24)) as screen:
         await screen.shows("1 ▓▓▓▓▓▓▓▓▓▓ 500", "2 ██████████▓▓▓▓▓░░░░░ 1.0k")
 
 
@@ -152,7 +152,7 @@ async def test_search_finds_the_turn_that_brought_the_text(log):
 async def test_diff_steps_on_and_takes_a_pinned_baseline(log):
     async with screen_of(log) as screen:
         await screen.press("2")
-        await screen.shows("1/2 system[0].text, byte 24 clock", "against turn 5", "31 → 32")
+        await screen.shows("1/2 system[0].text, byte 24 clock", "against turn 5", "UTF-8: 31 → 32")
         await screen.press(".")
         await screen.until(lambda: "1/2" not in screen.text and "2/2 system[0].text" in screen.text)
         await screen.press("g", "p", "j")
@@ -197,7 +197,7 @@ async def test_countdowns_tick_renew_and_expire(traffic, tmp_path):
         await screen.shows("4:50 lapse $")
         clock[0] = START + 500
         screen.app.tick()
-        await screen.shows("Helper expired", "51:50")
+        await screen.shows("Helper $0.018 expired", "51:50")
 
 
 async def test_in_an_archive_a_countdown_is_what_was_left(traffic, tmp_path):

@@ -82,13 +82,17 @@ class Baselines:
         }
         if not overlaps:
             return None
-        turn = max(overlaps, key=lambda t: (overlaps[t].score, _fit(t, prompt, session)))
-        overlap = overlaps[turn]
+        ranked = sorted(overlaps, key=lambda t: (overlaps[t].score, _fit(t, prompt, session)), reverse=True)
+        # Two runs of one script under different preambles share much, and yet each continues only its own turns.
+        same_head = [turn for turn in ranked if turn.prompt and turn.prompt.head.content == prompt.head.content]
+        for turn in dict.fromkeys([*same_head[:1], ranked[0]]):
+            assert turn.prompt
+            if _continues(turn, turn.prompt, prompt, overlaps[turn], session):
+                return Match(turn, turn.prompt, True, overlaps[turn])
+        turn, overlap = ranked[0], overlaps[ranked[0]]
         assert turn.prompt
-        if not overlap.score and not previous and not could_be_an_edit(overlap):
-            return None
-        continues = previous is not None or _continues(turn, turn.prompt, prompt, overlap, session)
-        return Match(turn, turn.prompt, continues, overlap)
+        related = overlap.score or previous or could_be_an_edit(overlap)
+        return Match(turn, turn.prompt, previous is not None, overlap) if related else None
 
     def _candidates(self, prompt: Prompt, layers: list[list[Block]], previous: Turn | None) -> set[Turn | None]:
         same_head = self._latest.get(prompt.head.content)

@@ -11,6 +11,7 @@ from cachetui.credentials import mask_credentials
 from cachetui.display import safe
 
 _JOINER = "\u200d"
+_PIECES_NAMED = 3
 _MASK_REACH = 300  # a key that starts this far before the excerpt is still masked
 
 
@@ -76,6 +77,9 @@ def _is_flag_letter(character: str) -> bool:
 
 def _reveal(text: str, spell_out: bool, blanks: bool) -> str:
     """Draws what could not be seen to differ."""
+    if spell_out and (composed := unicodedata.normalize("NFC", text)) != text:
+        pieces = " ".join(f"U+{ord(character):04X}" for character in text[:_PIECES_NAMED])
+        return safe(f"{composed}‹decomposed: {pieces}{' …' * (len(text) > _PIECES_NAMED)}›")
 
     def draw(character: str) -> str:
         category = unicodedata.category(character)

@@ -32,16 +32,11 @@ def title_of(conversation: Conversation, tree: Tree, library: Library) -> Title:
     with suppress(UnreadableError):
         if first.call.lineage and first.call.lineage.client:
             name, project = library.label(first.call.file)
-            if conversation.is_side and not _has_own_file(conversation, library):
-                name = "subagent"
+            if first.call.lineage.agent == first.call.lineage.key:  # it shares its parent's file, and that label
+                name = "subagent" if first.call.id else "side call"
         name = name or _from_prompt(first, tree, library)
     name = shorten(_TAG.sub(" ", name[: 8 * _LENGTH]), _LENGTH) or first.call.route.model or conversation.id
     return Title(name, "" if conversation.is_side else project)
-
-
-def _has_own_file(conversation: Conversation, library: Library) -> bool:
-    call = conversation.turns[0].call
-    return bool(call.lineage and call.lineage.agent in library.files[call.file].path)
 
 
 def _from_prompt(turn: Turn, tree: Tree, library: Library) -> str:

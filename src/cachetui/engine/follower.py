@@ -111,7 +111,8 @@ class Follower:
             handle = self._activate(followed) or io.FileIO(path)
             try:
                 if self._read_on(followed, file, handle):
-                    file.path = file.name = path  # only now is it known to be renamed, and not a new file
+                    if path != file.path:  # only now is it known to be renamed, and not a new file
+                        file.path = file.name = path
                     return
             finally:
                 if handle is not followed.handle:

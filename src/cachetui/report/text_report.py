@@ -1,6 +1,8 @@
 """The report for people: totals, causes by money, advice."""
 
 from collections.abc import Iterator
+from datetime import date
+from itertools import groupby, islice
 
 from rich.console import RenderableType
 from rich.padding import Padding
@@ -14,7 +16,7 @@ from cachetui.analysis.findings import CauseGroup, Findings
 from cachetui.analysis.inspection import first_difference_of
 from cachetui.analysis.notes import notes
 from cachetui.analysis.titles import title_of
-from cachetui.analysis.turn import Conversation
+from cachetui.analysis.turn import Conversation, Turn
 from cachetui.analysis.waiting import extra_wait
 from cachetui.analysis.wording import label, not_in_the_log, ruled_out, sentence
 from cachetui.display import counted, dollars, local_time, span, tokens
@@ -22,6 +24,7 @@ from cachetui.report import styled
 from cachetui.report.styled import line
 
 _CAUSES_SHOWN, _CONVERSATIONS_SHOWN, _PROBLEMS_SHOWN = 10, 5, 20
+_DAYS_SHOWN, _TITLE_LENGTH = 7, 60
 _INDENT = 11
 
 
@@ -46,6 +49,7 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
             yield _indented(line(advice.text, (f" Assumes {advice.assumes}.", "muted")))
         yield from _more(len(plan.items) - _CAUSES_SHOWN)
     yield from _costliest(findings)
+    yield from _by_day(findings)
     if remarks := styled.observations(findings, plan) + notes(findings):
         yield _heading("Notes")
         yield from (Padding(line(remark), (0, 0, 0, 2), expand=False) for remark in remarks)
@@ -85,20 +89,37 @@ def _costliest(findings: Findings) -> Iterator[RenderableType]:
     if len(costs) < 2 or not findings.totals.cost_usd:
         return
     yield _heading(f"Costliest of {len(costs):,} conversations")
-    table = Table.grid(padding=(0, 2))
-    for justify in ("right", "right", "right", "right", "left"):
-        table.add_column(justify=justify, no_wrap=True, min_width=9 * (not table.columns))
+    rows = []
     for conversation in sorted(costs, key=costs.__getitem__, reverse=True)[:_CONVERSATIONS_SHOWN]:
         turns = [turn for turn in conversation.turns if turn.number >= findings.billed[0].number]
+        title = title_of(conversation, findings.tree, findings.library).short(_TITLE_LENGTH)
+        rows.append((turns, f"{local_time(turns[-1].call.started, '%b %d')}  {title}".strip()))
+    yield _spending(rows)
+
+
+def _by_day(findings: Findings) -> Iterator[RenderableType]:
+    timed = (turn for turn in reversed(findings.billed) if turn.call.started)
+    days = groupby(timed, key=lambda turn: date.fromtimestamp(turn.call.order))
+    rows = [(list(turns), f"{day:%a %b %d %Y}") for day, turns in islice(days, _DAYS_SHOWN)]
+    if len(rows) > 1 and findings.totals.cost_usd:
+        yield _heading("Latest days")
+        yield _spending(rows)
+
+
+def _spending(rows: list[tuple[list[Turn], str]]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for width in (9, 0, 0):
+        table.add_column(justify="right", no_wrap=True, min_width=width)
+    table.add_column()
+    for turns, name in rows:
         lost = sum(turn.verdict.lost_usd or 0 for turn in turns if turn.verdict)
         table.add_row(
-            line(dollars(costs[conversation])),
+            line(dollars(sum(turn.cost or 0 for turn in turns))),
             line((f"{dollars(lost)} lost" if lost else "", "break")),
             line((counted(len(turns), "turn"), "muted")),
-            line((local_time(turns[-1].call.started, "%b %d %H:%M"), "muted")),
-            line(title_of(conversation, findings.tree, findings.library).short(28)),
+            line(name),
         )
-    yield table
+    return table
 
 
 def _heading(title: str) -> Text:

@@ -16,6 +16,7 @@ from cachetui.ui.canvas import RowList, spread
 from cachetui.ui.selection import Place, place_of
 
 _TITLES_KEPT = 2000
+_TICKING = 12  # cells that a gauge and its time take
 _SOON = 0.2  # of a lifetime
 
 
@@ -60,7 +61,10 @@ class ConversationList(RowList):
         name = line(("└ " * is_child, "muted"), (title.name, "accent" if in_view else ""))
         if title.project:
             name = line((f"{title.project[: width // 5]} ", "muted")) + name
-        return spread(name, self._countdown(conversation, width) + Text(" "), width)
+        state = self._countdown(conversation, width)
+        if width >= 30 and state.cell_len < _TICKING and (spent := sum(turn.cost or 0 for turn in conversation.turns)):
+            state = line(f"{dollars(spent)} ") + state  # with no countdown to watch, what it cost matters more
+        return spread(name, state + Text(" "), width)
 
     def _countdown(self, conversation: Conversation, width: int) -> Text:
         turns = conversation.turns
@@ -83,7 +87,7 @@ class ConversationList(RowList):
         if left <= 0:
             return line(("expired", "muted"))
         share = left / last.lifetime
-        price = f" {dollars(last.lapse_cost(last.cached)):>6}" if width >= 44 and last.rates else ""
+        price = f" lapse {dollars(last.lapse_cost(last.cached))}" if width >= 54 and last.rates else ""
         bar = gauge(share, 6) if width >= 30 else ""
         return line(
             (bar + countdown(left).rjust(6 * bool(bar)), "write" if share < _SOON else "good"), (price, "muted")

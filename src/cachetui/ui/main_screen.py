@@ -33,7 +33,7 @@ class MainScreen(Screen[None]):
     AUTO_FOCUS = "#turns"
     DEFAULT_CSS = """
     #lists { height: 1fr; }
-    #left { width: 31%; max-width: 60; border-right: solid $surface-lighten-2; }
+    #left { width: 31%; max-width: 60; border-right: solid $foreground 30%; }
     #detail { height: 1fr; max-height: 16; min-height: 11; }
     Input, Input:focus { height: 1; border: none; padding: 0 1; display: none; background: $surface; }
     .searching Input, .searching Input:focus { display: block; }

@@ -51,19 +51,21 @@ class TurnList(RowList):
         elif width >= 100:
             figures += line(" " * 5)
         figures += line(f" {dollars(turn.cost):>7} ")
-        mark_width = 30 if width >= 100 else 20 if width >= 66 else 15
+        mark_width = 30 if width >= 100 else 24 if width >= 76 else 18
         bar_width = max(4, width - start.cell_len - figures.cell_len - mark_width)
         bar = stacked(usage if turn.read_is_known else turn.bill, self._scale, bar_width)
         if not turn.read_is_known:
             bar.stylize("muted")
-        return start + bar + figures + _mark(turn, with_loss=width >= 100)
+        return start + bar + figures + _mark(turn, mark_width)
 
 
-def _mark(turn: Turn, *, with_loss: bool) -> Text:
+def _mark(turn: Turn, width: int) -> Text:
     verdict = turn.verdict
     if verdict is None:
         return line(("new" * (turn.conversation.turns[0] is turn), "muted"))
     if not turn.is_break:
         return line(("◇ compacted", "good"))
-    loss = f" +{dollars(verdict.lost_usd)}" if with_loss and verdict.lost_usd else ""
-    return line((f"✗ {label(verdict.reason)}", "break"), (loss, "muted"))
+    words = label(verdict.reason)
+    mark = f"✗ {words if len(words) + 2 <= width else words.rpartition(': ')[2]}"
+    loss = f" +{dollars(verdict.lost_usd)}" if verdict.lost_usd else ""
+    return line((mark, "break"), (loss * (len(mark + loss) <= width), "muted"))

@@ -1,10 +1,12 @@
 """Diff: every difference from the baseline, from the first diverging byte on."""
 
+from msgspec.structs import replace
+from rich.text import Text
+
 from cachetui.analysis.differ import Difference
 from cachetui.analysis.inspection import MAX_DIFFERENCES, Inspection, as_difference
-from cachetui.analysis.patterns import common_prefix
+from cachetui.analysis.patterns import common_ends, common_prefix
 from cachetui.analysis.turn import Turn
-from cachetui.credentials import mask_credentials
 from cachetui.display import counted
 from cachetui.providers.call import MESSAGES
 from cachetui.report import styled
@@ -13,7 +15,7 @@ from cachetui.ui.canvas import spread
 from cachetui.ui.pages.page import FullText, Page, Row, View, name
 
 _CONTEXT_LINES = 2
-_REACH = 600  # characters in which context lines are looked for
+_REACH = 20_000  # characters in which context lines are looked for
 
 
 def diff(view: View) -> Page:
@@ -46,15 +48,27 @@ def full_text(difference: Difference) -> FullText:
 
 def _show(page: Page, difference: Difference) -> None:
     spot, opens = difference.spot, full_text(difference)
-    old, new, caret = styled.difference_lines(difference, page.width)
-    if spot.byte is not None:
-        before = mask_credentials(spot.new[max(0, opens.at - 2 * _REACH) : opens.at + _REACH])
-        above = before[: min(opens.at, 2 * _REACH)][-_REACH:].split("\n")[-1 - _CONTEXT_LINES : -1]
-        page.add(*(line((f"  {text}", "muted")) for text in above), opens=opens)
-        if "•" not in new.plain + old.plain:
-            sides = (text[opens.at : opens.at + 1].encode().hex(" ") or "end" for text in (spot.old, spot.new))
-            caret += line((f" {' → '.join(sides)}", "muted"))
-    page.add(old, new, caret, opens=opens)
+    if spot.byte is None:
+        page.add(*styled.difference_lines(difference, page.width), opens=opens)
+        return
+    # The changed lines alone, between the unchanged lines around them.
+    start, kept = common_ends(spot.old, spot.new)
+    top = spot.new.rfind("\n", 0, start) + 1
+    bottom = (
+        len(spot.new) - spot.new.find("\n", len(spot.new) - kept) - 1 if "\n" in spot.new[len(spot.new) - kept :] else 0
+    )
+    changed = replace(spot, old=spot.old[top : len(spot.old) - bottom], new=spot.new[top : len(spot.new) - bottom])
+    old, new, caret = styled.difference_lines(replace(difference, spot=changed), page.width)
+    if "•" not in new.plain + old.plain:  # not of a masked key
+        sides = (text[start : start + 1].encode().hex(" ") or "the end" for text in (spot.old, spot.new))
+        caret += line((f" UTF-8: {' → '.join(sides)}", "muted"))
+    above = spot.new[max(0, top - _REACH) : top].split("\n")[-1 - _CONTEXT_LINES : -1]
+    below = spot.new[len(spot.new) - bottom :][:_REACH].split("\n")[:_CONTEXT_LINES] if bottom else []
+    page.add(*map(_context, above), old, new, caret, *map(_context, below), opens=opens)
+
+
+def _context(text: str) -> Text:
+    return line((f"  {text}", "muted"))
 
 
 def _what_is_new(inspection: Inspection) -> str:
