@@ -86,3 +86,22 @@ def test_every_fast_path_gives_what_the_plain_one_gives(seed, report, monkeypatc
     assert causes(plain)
     assert plain == skipping == in_parts == in_parallel
     assert verdicts(plain) == verdicts(report(traffic))
+
+
+@pytest.mark.parametrize("seed", [0, 3, 7, 22, 24, 42, 97, 242])
+def test_rewinds_and_forks_get_no_cause(seed, report):
+    traffic = Traffic(seed)
+    dice, first = traffic.dice, Agent(traffic, ttl="1h")
+    agents = [first.run(2)]
+    for _ in range(30):
+        agent, roll = dice.choice(agents), dice.random()
+        if roll < 0.1:
+            agents.append(Agent(traffic, system=first.system, tools=first.tools, ttl="1h").run(2))
+        elif roll < 0.25 and len(agent.messages) > 4:
+            kept = dice.randrange(1, len(agent.messages) // 2) * 2
+            if dice.random() < 0.5:
+                agents.append(agent := copy.copy(agent))
+            retry = text(dice.choice(["Try again", traffic.words(5000)]))
+            agent.messages = [*agent.messages[:kept], {"role": "user", "content": [retry]}]
+        agent.step(size=dice.choice([60, 3000, 20000]), say=dice.choice(["OK", traffic.words(6000)]))
+    assert causes(report(traffic)) == {}

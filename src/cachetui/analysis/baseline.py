@@ -1,6 +1,7 @@
 """Finds the earlier turn that a prompt has the most in common with."""
 
 from collections import Counter
+from itertools import islice
 from typing import NamedTuple
 
 from cachetui.analysis.overlap import Overlap
@@ -26,7 +27,9 @@ class Baselines:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._waiting: dict[int, list[Turn]] = {}  # turns that nothing continues yet, by their last block
-        self._owners: dict[int, Turn] = {}  # the latest turn to bring a block, by its digest and its ends
+        self._owners: dict[
+            int, Turn
+        ] = {}  # the latest turn to bring a block (by digest and ends) or end on it (by key)
         self._latest: dict[int | str, Turn] = {}  # by head, and by model
 
     def find(self, prompt: Prompt, session: str, previous: Turn | None) -> Match | None:
@@ -46,6 +49,7 @@ class Baselines:
                         owners[end] = turn
         if match and match.continues and match.prompt.last is not prompt.last:
             self._stop_waiting(match)
+        owners[prompt.last.key] = turn
         waiting = self._waiting.setdefault(prompt.last.key, [])
         waiting.append(turn)
         del waiting[:-_WAITING_KEPT]
@@ -97,6 +101,12 @@ class Baselines:
     def _candidates(self, prompt: Prompt, layers: list[list[Block]], previous: Turn | None) -> set[Turn | None]:
         same_head = self._latest.get(prompt.head.content)
         candidates = {previous, same_head or self._latest.get(prompt.head.model)}
+        # A conversation may have many branches. These lie on this prompt's own.
+        messages = layers[MESSAGES][::-1]
+        candidates.add(next(filter(None, (self._owners.get(block.key) for block in messages)), None))
+        candidates.update(
+            islice(dict.fromkeys(filter(None, (self._owners.get(block.digest) for block in messages))), _RIVALS)
+        )
         weights: Counter[Conversation] = Counter()
         newest: dict[Conversation, Turn] = {}
         for blocks in layers[MESSAGES:] if same_head else layers:

@@ -14,6 +14,7 @@ from cachetui.analysis.causes import (
     is_noise,
 )
 from cachetui.analysis.changes import Change, Changes
+from cachetui.analysis.overlap import Overlap
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.turn import Turn
 from cachetui.providers.call import MESSAGES, SUSPECT
@@ -33,7 +34,6 @@ class Trial:
         self.turn, self.bill, self.rules, self.prompt = turn, turn.bill, turn.rules, prompt
         self.match, self.baseline, self.forecast = match, match.turn, forecast
         self.tree, self.changes = tree, changes
-        self.extends = match.overlap is None or match.overlap.layer is None
         self.shared: float = turn.shared
 
     def verdict(self) -> Verdict | None:
@@ -74,15 +74,23 @@ class Trial:
             return None
         if not self.match.continues:
             return self._change_of_preamble()
-        block = overlap.at_divergence()[1]
-        rewound = overlap.layer == MESSAGES and (block is None or block.round == self.prompt.last.round)
-        if rewound and not (block and overlap.resent >= NOISE * self._bytes_per_token and old.last.round > block.round):
+        if overlap.layer == MESSAGES and self._is_a_branch(overlap):
             return None
         if self.rules.markers and old.markers and overlap.common >= old.marked_weight(self.tree):
             return None
         if self.baseline.cached <= self.bill.read and self.bill.read:
             return None
         return self.changes.between(self.baseline, self.turn, overlap)
+
+    def _is_a_branch(self, overlap: Overlap) -> bool:
+        """A rewind or a fork: the history is as it was, and only goes on another way."""
+        block, hit = overlap.at_divergence()[1], self.forecast.hit
+        if block is None or (hit and hit.weight > overlap.common):
+            return True
+        old, new = self.match.prompt.last, self.prompt.last
+        if overlap.resent >= NOISE * self._bytes_per_token and old.round > block.round:
+            return False
+        return block.round == new.round or (block.round == new.round - 1 and old.round >= new.round)
 
     def _change_of_preamble(self) -> Change | None:
         """Between unrelated requests a divergence counts only where one is a variant of the other."""

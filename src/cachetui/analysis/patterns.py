@@ -7,24 +7,27 @@ from typing import AnyStr
 
 import orjson
 
-_NEARBY = 60  # characters either side of a change that are searched for a clock or an id
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
-_WEEKDAY = r"(?:[^\W\d_]{2,12}\.?,? (?:den |le )?)?"
+_NEARBY = 48  # characters either side of a change that are searched for a clock or an id
+_DATES = (
+    r"(?:19|20)\d\d ?[-/.年년] ?\d{1,2} ?[-/.月월] ?\d{1,2}",
+    r"\b\d{1,2}[-/.]\d{1,2}[-/.](?:19|20)?\d\d\b",
+    r"\b\d{1,2}(?:\.|st|nd|rd|th|er)? (?:de |of )?[^\W\d_]{3,12}+\.?,? (?:de )?(?:19|20)\d\d\b",
+    r"\b[A-Z][a-z]{2,8}+\.? \d{1,2}(?:st|nd|rd|th)?,? (?:19|20)\d\d\b",
+)
+_TIMES = (
+    r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?",
+    r"\d{1,2} ?[월月] ?\d{1,2} ?[일日]|\d{1,2} ?[시時时点](?: ?\d{1,2} ?[분分])?(?: ?\d{1,2} ?[초秒])?",
+    r"(?<![\w-])(?:1[5-9]|2\d)\d{8}(?:\d{3}|\.\d+)?(?![\w-])",  # since the epoch
+    r"\b20\d\d[01]\d[0-3]\d[T_-]?\d{4,6}|\b\d{1,2} ?h ?\d\d\b",
+)
+_NAMES = (
+    r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|[월화수목금토일]요일|[月火水木金土日]曜日|星期.",
+    r"(?:January|February|March|April|May|June|July|August|September|October|November|December),? \d{1,4}",
+)
+_WEEKDAY = r"\b[^\W\d_]{2,12}+\.?,? (?:den |le )?(?=[\dA-Z])"  # in any language: a word before a date
+# The lookaheads spare most characters from being tried against every form.
 _CLOCK = re.compile(
-    "|".join(
-        (
-            _WEEKDAY + r"(?:19|20)\d\d ?[-/.年년] ?\d{1,2} ?[-/.月월] ?\d{1,2}",
-            _WEEKDAY + r"\b\d{1,2}[-/.]\d{1,2}[-/.](?:19|20)?\d\d\b",
-            _WEEKDAY + r"\b\d{1,2}(?:\.|st|nd|rd|th|er)? (?:de |of )?[^\W\d_]{3,12}\.?,? (?:de )?(?:19|20)\d\d\b",
-            _WEEKDAY + r"[A-Z][a-z]{2,8}\.? \d{1,2}(?:st|nd|rd|th)?,? (?:19|20)\d\d\b",
-            r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|[월화수목금토일]요일|[月火水木金土日]曜日|星期.",
-            r"(?:January|February|March|April|May|June|July|August|September|October|November|December),? \d{1,4}",
-            r"(?:\d{1,2} ?[월月] ?\d{1,2} ?[일日])|\d{1,2} ?[시時时点](?: ?\d{1,2} ?[분分])?(?: ?\d{1,2} ?[초秒])?",
-            r"(?<![\w-])(?:1[5-9]|2\d)\d{8}(?:\d{3}|\.\d+)?(?![\w-])",
-            r"\b20\d\d[01]\d[0-3]\d[T_-]?\d{4,6}|\b\d{1,2} ?h ?\d\d\b",
-            _TIME,
-        )
-    )
+    rf"(?:{_WEEKDAY})?(?=[\dA-Z])(?:{'|'.join(_DATES)})|(?=\d)(?:{'|'.join(_TIMES)})|(?![a-z ])(?:{'|'.join(_NAMES)})"
 )
 _WORD = re.compile(r"[A-Za-z0-9_-]+")
 _ID = re.compile(r"(?:\w+[_-])?(?:[0-9a-f]{5,}|[0-9A-F]{8,}|(?=[\w-]*\d)[\w-]{8,})")

@@ -2,6 +2,7 @@
 
 from cachetui.analysis.turn import Turn
 
+NOTICEABLE = 0.1  # seconds
 _LOOK_BACK = 20
 
 

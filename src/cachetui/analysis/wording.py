@@ -3,7 +3,7 @@
 from cachetui.analysis.causes import LAYER_CHANGED, Cause, Reason, diagnosed
 from cachetui.analysis.evidence import MENTIONED
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.waiting import extra_wait
+from cachetui.analysis.waiting import NOTICEABLE, extra_wait
 from cachetui.display import dollars, span, tokens
 from cachetui.providers.call import LAYERS
 
@@ -54,7 +54,7 @@ def headline(turn: Turn) -> str:
     name = f"Turn {turn.number}"
     if verdict and turn.is_break:
         price = f" (+{dollars(verdict.lost_usd)})" if verdict.lost_usd is not None else ""
-        wait = f", and waited {span(waited)} longer" if (waited := extra_wait(turn)) else ""
+        wait = f", and waited {span(waited)} longer" if (waited := extra_wait(turn) or 0) >= NOTICEABLE else ""
         paid = "would pay" if not call.usage else "processed again" if turn.rules.self_hosted else "paid"
         amount = f"{'~' * verdict.estimated}{tokens(verdict.lost)} tokens"
         loss = f"{paid} {amount}" if turn.rules.self_hosted and call.usage else f"{paid} again for {amount}"

@@ -50,7 +50,6 @@ class Loader:
         self.total = sum(source.status.st_size for source in sources)
         self.done = 0
         self._index = index if self.total >= _WORTH_INDEXING else None
-        self._growing = growing
         self._pool: ProcessPoolExecutor | None = None
         for source in sources:
             self._plan(source)

@@ -28,6 +28,7 @@ class Tail(FileSystemEventHandler):
         self._roots, self._complain = roots, complain
         self._old_rotations = {identity(*found) for found in find(self._rotations(), complain)}
         self._old_rotations -= {identity(*found) for found in find(filter(os.path.isfile, roots), complain)}
+        self._real_roots = {root: Path(os.path.realpath(root)) for root in roots}  # as file events spell them
         self._touched: set[str] = set()
         self._wake = threading.Event()
         self._observer = Observer()
@@ -35,7 +36,7 @@ class Tail(FileSystemEventHandler):
 
     def watch(self) -> None:
         with suppress(OSError):  # out of inotify watches, say: polling still finds everything
-            for root in map(Path, self._roots):
+            for root in self._real_roots.values():
                 if root.exists():
                     self._observer.schedule(self, str(root if root.is_dir() else root.parent), recursive=root.is_dir())
             self._observer.start()
@@ -62,14 +63,14 @@ class Tail(FileSystemEventHandler):
             found = list(find([*self._roots, *self._rotations()], self._complain))
             self._next_full_scan = started + (time.monotonic() - started) / _FULL_SCAN_SHARE
         else:
-            found = list(find(filter(self._is_followed, touched), self._complain))
+            found = list(find(self._as_followed(touched), self._complain))
         found = [each for each in found if identity(*each) not in self._old_rotations]
         return sorted(found, key=lambda each: each[1].st_mtime_ns)
 
-    def _is_followed(self, path: str) -> bool:
-        return any(
-            path.startswith(root) and all(map(may_be_log, Path(path[len(root) :]).parts)) for root in self._roots
-        )
+    def _as_followed(self, touched: list[str]) -> Iterable[str]:
+        for root, real in self._real_roots.items():
+            inside = [path.relative_to(real).parts for path in map(Path, touched) if path.is_relative_to(real)]
+            yield from (os.path.join(root, *parts) for parts in inside if all(map(may_be_log, parts)))  # noqa: PTH118
 
     def _rotations(self) -> Iterable[str]:
         """A followed `a.log` may turn into `a.log.1` with lines that we have not yet read."""

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
@@ -30,6 +31,7 @@ class Rules(Struct, frozen=True, gc=False):
     self_hosted: bool = False  # no price, no expiry, and it caches its own replies
 
 
+@lru_cache(maxsize=1024)
 def model_family(model: str) -> str:
     """One spelling for all of a model's ids: dated, or with a cloud's or a gateway's decoration."""
     name = _DATE.sub("", _DECORATION.sub("", _DECORATION.sub("", model.lower()))).replace(".", "-")

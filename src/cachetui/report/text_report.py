@@ -17,7 +17,7 @@ from cachetui.analysis.inspection import first_difference_of
 from cachetui.analysis.notes import notes
 from cachetui.analysis.titles import title_of
 from cachetui.analysis.turn import Conversation, Turn
-from cachetui.analysis.waiting import extra_wait
+from cachetui.analysis.waiting import NOTICEABLE, extra_wait
 from cachetui.analysis.wording import label, not_in_the_log, ruled_out, sentence
 from cachetui.display import counted, dollars, local_time, span, tokens
 from cachetui.report import styled
@@ -62,7 +62,7 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
 def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[RenderableType]:
     turn, reason = group.turns[0], group.reason
     details = [counted(len(group.turns), "turn"), *[f"{tokens(group.lost_tokens)} tokens"] * bool(group.lost_usd)]
-    if waited := sum(extra_wait(each) or 0 for each in group.turns):
+    if (waited := sum(extra_wait(each) or 0 for each in group.turns)) >= NOTICEABLE:
         details.append(f"{span(waited)} of waiting")
     style = "good" if reason.cause is Cause.COMPACTED else "break"
     yield line((f"{styled.loss(group):>9}  {label(reason)}", style), (f"  {' · '.join(details)}", "muted"))

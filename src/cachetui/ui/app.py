@@ -20,6 +20,7 @@ from cachetui.engine.live import Live, Update
 from cachetui.errors import UsageError
 from cachetui.ui import themes
 from cachetui.ui.alerts import Alerts
+from cachetui.ui.keys import KEYS
 from cachetui.ui.main_screen import MainScreen
 
 
@@ -111,7 +112,7 @@ class CacheTUI(App[None]):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for name in self._themes:
             yield SystemCommand(f"Theme: {safe(name).replace('[', '(')}", "", partial(self.use_theme, name))
-        for binding in MainScreen.BINDINGS:
+        for binding in KEYS:
             if isinstance(binding, Binding):
                 title = binding.description[0].upper() + binding.description[1:]
                 yield SystemCommand(title, "", partial(self.main.run_action, binding.action))

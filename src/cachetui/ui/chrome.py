@@ -56,6 +56,21 @@ def turns_heading(focused: bool, filtered: str, width: int) -> Text:
     return spread(left, LEGEND + Text(" "), width) if left.cell_len + LEGEND.cell_len + 2 <= width else left
 
 
+def why_empty(source: str, update: Update, *, follows: bool) -> list[str]:
+    if update.findings.turns:
+        return ["No breaks here. Press b for all turns."]
+    if update.progress is not None:
+        return []
+    if not follows:
+        return ["No turns found.", "Notes (6) says what was read."]
+    return [
+        f"Waiting for calls in {source}",
+        "",
+        "To log a program's calls there, run",
+        "cachetui record -o DIR -- COMMAND",
+    ]
+
+
 def hints(pane: str, on_diff: bool, follows: bool, width: int) -> Text:
     wanted = [hint for hint in _HINTS.get(pane, _HINTS["turns"]) if follows or hint[0] != "F"]
     wanted[1:1] = [("./,", "difference")] * on_diff

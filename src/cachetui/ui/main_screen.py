@@ -1,16 +1,14 @@
 """The main screen: lays out the panes, and keeps them in step with the findings and the keys."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import ClassVar
 
 from rich.text import Text
-from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Input
-from textual.worker import get_current_worker
 
 from cachetui.analysis.findings import CauseGroup
 from cachetui.analysis.search import Search
@@ -23,8 +21,10 @@ from cachetui.ui.canvas import Bar, RowList
 from cachetui.ui.clipboard import copy
 from cachetui.ui.conversations import ConversationList
 from cachetui.ui.detail import PAGES, Detail, Tabs
+from cachetui.ui.keys import KEYS
 from cachetui.ui.overlays import Help, Reader
 from cachetui.ui.pages.page import View
+from cachetui.ui.search_box import SearchBox
 from cachetui.ui.selection import Selection, index_of, place_of
 from cachetui.ui.turns import TurnList
 
@@ -40,27 +40,7 @@ class MainScreen(Screen[None]):
     .searching #hints, .zoom-detail #lists, .zoom-lists #detail, .zoom-lists #tabs { display: none; }
     .zoom-detail #detail { max-height: 100%; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right_square_bracket", "to_break(1)", "next break", id="next-break"),
-        Binding("left_square_bracket", "to_break(-1)", "previous break", id="previous-break"),
-        Binding("b", "breaks_only", "list breaks only, or all turns", id="breaks-only"),
-        Binding("slash", "search", "search text, ids, models and causes", id="search"),
-        Binding("n", "search_on(1)", "next match", id="next-match"),
-        Binding("N", "search_on(-1)", "previous match", id="previous-match"),
-        Binding("F", "follow", "follow new turns, or pause", id="follow"),
-        Binding("p", "pin", "pin this turn as the baseline, or unpin", id="pin"),
-        *(Binding(str(number), f"tab('{tab}')", f"show {tab}", id=tab.lower()) for number, tab in enumerate(PAGES, 1)),
-        Binding("l,right", "next_tab(1)", "next tab", id="next-tab"),
-        Binding("h,left", "next_tab(-1)", "previous tab", id="previous-tab"),
-        Binding("full_stop", "to_difference(1)", "next difference", id="next-difference"),
-        Binding("comma", "to_difference(-1)", "previous difference", id="previous-difference"),
-        Binding("tab", "app.focus_next", "next pane", id="next-pane"),
-        Binding("z", "zoom", "give this half the whole screen, or undo that", id="zoom"),
-        Binding("y", "copy", "copy the open tab", id="copy"),
-        Binding("escape", "back", "go back, or clear the filter", id="back"),
-        Binding("question_mark,f1", "help", "help", id="help"),
-        Binding("q", "app.quit", "quit (also ctrl+c)", id="quit"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = KEYS
 
     def __init__(self, source: str, clock: Callable[[], float] | None) -> None:
         """With no `clock`, the logs are an archive."""
@@ -73,8 +53,7 @@ class MainScreen(Screen[None]):
         self._steered = False  # the user has chosen a turn
         self._seen = 0
         self._pinned: Turn | None = None
-        self._search: Search | None = None
-        self._searching = False
+        self._search_box = SearchBox()
 
     def compose(self) -> ComposeResult:
         yield Bar(self._header, "surface")
@@ -87,7 +66,7 @@ class MainScreen(Screen[None]):
                 yield self.turns
         yield Tabs(self.detail)
         yield self.detail
-        yield Input(placeholder="Search for text, an id, a model or a cause")
+        yield self._search_box
         yield Bar(self._hints, "surface", id="hints")
 
     def show(self, update: Update) -> None:
@@ -119,7 +98,7 @@ class MainScreen(Screen[None]):
         return chrome.header(self._source, self.update, state, width)
 
     def _hints(self, width: int) -> Text:
-        if self._searching:
+        if self._search_box.busy:
             return line((" Searching…", "write"))
         return chrome.hints(
             (self.focused and self.focused.id) or "", self.detail.tab == "Diff", bool(self._clock), width
@@ -137,21 +116,9 @@ class MainScreen(Screen[None]):
             cursor = len(turns) - 1
         whole = turns is findings.turns
         scale = findings.largest_prompt if whole else max(((t.call.usage or t.bill).prompt for t in turns), default=1)
-        self.turns.when_empty = self._why_empty(self.update)
+        self.turns.when_empty = chrome.why_empty(self._source, self.update, follows=self._clock is not None)
         self.turns.show(turns, scale, None if cursor == self.turns.cursor and not self._following else cursor)
         self._show_selected()
-
-    def _why_empty(self, update: Update) -> list[str]:
-        if update.findings.turns or update.progress is not None:
-            return ["No breaks here. Press b for all turns."] * bool(update.findings.turns)
-        if self._clock is None:
-            return ["No turns found.", "Notes (6) says what was read."]
-        return [
-            f"Waiting for calls in {self._source}",
-            "",
-            "To log a program's calls there, run",
-            "cachetui record -o DIR -- COMMAND",
-        ]
 
     def _show_selected(self) -> None:
         if self.update:
@@ -209,11 +176,6 @@ class MainScreen(Screen[None]):
         self.app.clear_notifications()
         self.notify(safe(message), timeout=2, markup=False)
 
-    def _onwards(self, direction: int, *, wrap: bool) -> Iterator[Turn]:
-        turns, cursor = self.turns.turns, self.turns.cursor
-        steps = len(turns) if wrap else len(turns) - 1 - cursor if direction > 0 else cursor
-        return (turns[(cursor + direction * step) % len(turns)] for step in range(1, steps + 1))
-
     def _go_to(self, turn: Turn | None, otherwise: str) -> None:
         index = index_of(self.turns.turns, place_of(turn), max(0, turn.number - 1)) if turn else None
         if index is None:
@@ -223,7 +185,7 @@ class MainScreen(Screen[None]):
             self.turns.move_to(index)
 
     def action_to_break(self, direction: int) -> None:
-        found = next((turn for turn in self._onwards(direction, wrap=False) if turn.verdict and turn.is_break), None)
+        found = next((turn for turn in self.turns.onwards(direction, wrap=False) if turn.is_break), None)
         self._go_to(found, f"No {'later' if direction > 0 else 'earlier'} break in this list.")
 
     def action_breaks_only(self) -> None:
@@ -280,31 +242,24 @@ class MainScreen(Screen[None]):
             self._list_turns()
 
     def action_help(self) -> None:
-        self.app.push_screen(Help([*RowList.BINDINGS, *self.BINDINGS, Binding("ctrl+p", "", "commands and themes")]))
+        self.app.push_screen(Help([*RowList.BINDINGS, *KEYS, Binding("ctrl+p", "", "commands and themes")]))
 
     def action_search(self) -> None:
         self.add_class("searching")
-        self.set_focus(self.query_one(Input))
+        self.set_focus(self._search_box)
 
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
         self._leave_zoom()
         if submitted.value and self.update:
-            self._search = Search(submitted.value, self.update.findings.library)
+            self._search_box.search = Search(submitted.value, self.update.findings.library)
             self.action_search_on(1)
 
     def action_search_on(self, direction: int) -> None:
-        if self._search:
-            self._searching = True
-            self._refresh_bars()
-            self._find(self._search, self._onwards(direction, wrap=True))
-        else:
+        if self._search_box.search is None:
             self._say("Press / to search.")
+        self._search_box.look_through(self.turns.onwards(direction, wrap=True))
+        self._refresh_bars()
 
-    @work(thread=True, exclusive=True, group="search")
-    def _find(self, search: Search, turns: Iterator[Turn]) -> None:
-        worker = get_current_worker()
-        found = next((turn for turn in turns if worker.is_cancelled or search.matches(turn)), None)
-        if not worker.is_cancelled:
-            self._searching = False
-            self.call_later(self._refresh_bars)
-            self.call_later(self._go_to, found, f"No turn in this list matches “{search.query}”.")
+    def on_search_box_finished(self, finished: SearchBox.Finished) -> None:
+        self._refresh_bars()
+        self._go_to(finished.turn, f"No turn in this list matches “{finished.query}”.")

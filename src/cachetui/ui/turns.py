@@ -1,5 +1,7 @@
 """The list of turns, with their bars."""
 
+from collections.abc import Iterator
+
 from rich.text import Text
 
 from cachetui.analysis.turn import Turn
@@ -31,6 +33,12 @@ class TurnList(RowList):
         days = {local_time(turn.call.started, "%F") for turn in turns[:1] + turns[-1:]}
         self._time_form = "" if days <= {""} else "%H:%M:%S" if len(days) == 1 else "%b %d %H:%M"
         self.set_count(len(turns), cursor)
+
+    def onwards(self, direction: int, *, wrap: bool) -> Iterator[Turn]:
+        """The turns from the cursor on, forwards or backwards."""
+        turns, cursor = self.turns, self.cursor
+        steps = len(turns) if wrap else len(turns) - 1 - cursor if direction > 0 else cursor
+        return (turns[(cursor + direction * step) % len(turns)] for step in range(1, steps + 1))
 
     def draw_empty(self, y: int) -> Text:
         return line(("  " + self.when_empty[y - 1], "muted")) if 0 < y <= len(self.when_empty) else Text()

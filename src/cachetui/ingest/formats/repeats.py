@@ -13,6 +13,7 @@ _STAND_IN = b'"\\u0000cachetui"'
 
 
 class _History(NamedTuple):
+    start: int
     text: memoryview  # the messages as they stand in the line, with the comma after each
     messages: list[Raw]
 
@@ -28,11 +29,13 @@ class Repeats:
 
     def shorten(self, line: bytes) -> bytes:
         self._line, self._skipped = line, None
-        start = self._start = line.find(b"[", line.find(_KEY)) + 1
+        for index, history in enumerate(self._recent):
+            if line.startswith(history.text, history.start):
+                return self._skip(index, history.start)
+        start = self._start = line.find(b"[", line.find(_KEY)) + 1  # what stands before the messages has changed
         for index, history in enumerate(self._recent):
             if line.startswith(history.text, start):
-                self._skipped = self._recent.pop(index)
-                return b"%b%b,%b" % (line[:start], _STAND_IN, line[start + len(history.text) :])
+                return self._skip(index, start)
         return line
 
     def restore(self, request: Body | None) -> bool:
@@ -48,6 +51,11 @@ class Repeats:
         self._remember(messages, known, len(skipped.text) if skipped else 0)
         return True
 
+    def _skip(self, index: int, start: int) -> bytes:
+        self._skipped, self._start = self._recent.pop(index), start
+        line = memoryview(self._line)
+        return b"".join((line[:start], _STAND_IN, b",", line[start + len(self._skipped.text) :]))
+
     def _remember(self, messages: list[Raw], known: int, length: int) -> None:
         """All but the last message, whose marker will have moved on by the next request."""
         line, end = self._line, self._start + length
@@ -58,5 +66,5 @@ class Repeats:
             end += len(messages[index]) + 1
             messages[index] = messages[index].copy()  # or it would keep its whole line in memory
         if end - self._start >= WORTH_SKIPPING:
-            self._recent.insert(0, _History(memoryview(line)[self._start : end], messages[:-1]))
+            self._recent.insert(0, _History(self._start, memoryview(line)[self._start : end], messages[:-1]))
             del self._recent[_CONVERSATIONS:]
