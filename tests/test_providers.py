@@ -1,5 +1,8 @@
 """Each dialect's rendering and usage, and prices."""
 
+import base64
+from itertools import pairwise
+
 import pytest
 from billing import AutomaticCache, compact
 from checks import causes, counts, only_break
@@ -295,3 +298,22 @@ def test_a_broken_config_is_named(traffic, agent, cli, tmp_path, toml, complaint
     configure(toml)
     run = cli("report", agent.run(1).traffic.save(tmp_path / "a.jsonl"))
     assert (run.status, "config.toml" in run.err, complaint in run.err) == (2, True, True)
+
+
+def test_a_thread_that_began_before_the_log_is_judged_on_usage(traffic, agent, report):
+    agent.run(3).step(after=900)
+    for before, line in pairwise(traffic.lines):
+        thread = {"type": "continue", "previous_message_id": before["response"]["id"]}
+        line["request"] = {"model": "claude-sonnet-4-6", "messages": line["request"]["messages"][-1:], "thread": thread}
+    result = report(traffic.encode(traffic.lines[1:]))
+    assert (causes(result), len({turn["conversation"] for turn in result["turns"]})) == ({3: "expired"}, 1)
+
+
+def test_bedrocks_binary_event_stream(report):
+    event = compact({"type": "message_start", "message": {"usage": anthropic(700, 90, 6)}})
+    frame = (
+        f'\x00\x01\ufffd:message-type\x07event{{"bytes":"{base64.b64encode(event.encode()).decode()}","p":"ab"}}\x03'
+    )
+    request = {"anthropic_version": "bedrock-2023-05-31", "messages": [{"role": "user", "content": "Hi"}]}
+    line = {"url": f"{BEDROCK}/invoke-with-response-stream", "request": request, "response": frame}
+    assert counts(report(compact(line).encode())) == [1, 700, 90, 6]

@@ -20,6 +20,7 @@ from cachetui.analysis.turn import Turn
 from cachetui.providers.call import MESSAGES, SUSPECT
 
 _ALL_KEPT = 0.98
+_NOTHING_DROPPED = 16  # tokens
 _VISIBLE = (Cause.MODEL_CHANGED, Cause.SETTINGS_CHANGED, *LAYER_CHANGED)
 
 
@@ -38,7 +39,7 @@ class Trial:
 
     def verdict(self) -> Verdict | None:
         if not self.match.continues and self.prompt.head.model != self.match.prompt.head.model:
-            return None
+            return None  # each model's first use of a preamble is new to it
         change = self._change()
         foreseen = [*self._conditions(), *self._marker_faults(change)]
         if change:
@@ -77,9 +78,9 @@ class Trial:
         if overlap.layer == MESSAGES and self._is_a_branch(overlap):
             return None
         if self.rules.markers and old.markers and overlap.common >= old.marked_weight(self.tree):
-            return None
+            return None  # behind the baseline's last marker
         if self.baseline.cached <= self.bill.read and self.bill.read:
-            return None
+            return None  # the bill shows it to be harmless
         return self.changes.between(self.baseline, self.turn, overlap)
 
     def _is_a_branch(self, overlap: Overlap) -> bool:
@@ -104,7 +105,7 @@ class Trial:
             return None
         change = self.changes.between(self.baseline, self.turn, overlap)
         if overlap.layer == MESSAGES and change.kept - change.lead < NOISE * self._bytes_per_token:
-            self.shared += change.lead
+            self.shared += change.lead  # a new question at the end of an old block
             return None
         head, marked = old.head.weights[MESSAGES], old.marked_weight(self.tree)
         whole = old.weight if overlap.layer == MESSAGES else head
@@ -144,10 +145,13 @@ class Trial:
             return []
         cached, hit = self.bill.read + self.bill.write, self.forecast.hit
         if not self.prompt.markers:
-            unseen = cached or self.turn.call.gap
-            return [] if unseen or self.bill.prompt < self.rules.minimum else [Reason(Cause.NO_MARKER)]
+            return (
+                []
+                if cached or self.turn.call.gap or self.bill.prompt < self.rules.minimum
+                else [Reason(Cause.NO_MARKER)]
+            )
         marked, marked_before = self.prompt.marked_weight(self.tree), self.match.prompt.marked_weight(self.tree)
-        if not cached:
+        if not cached:  # the size up to the marker is an estimate, hence the slack
             too_short = self.bill.prompt * marked / max(self.prompt.weight, 1) < 1.25 * self.rules.minimum
             certain = self.bill.prompt < self.rules.minimum
             return [Reason(Cause.BELOW_MINIMUM, "proven" if certain else "likely")] if too_short else []
@@ -158,7 +162,7 @@ class Trial:
             return [Reason(Cause.MARKER_MISPLACED)] if variants else []
         if self.match.prompt.head is not self.prompt.head and not self.match.continues:
             return []
-        if marked_before <= self.shared:
+        if marked_before <= self.shared:  # the baseline's entry lies within this prompt
             out_of_reach = self.baseline.entry and (hit.weight if hit else 0) < marked_before
             same_terms = self.match.prompt.head.salts == self.prompt.head.salts
             return [Reason(Cause.LOOKBACK_EXCEEDED)] if out_of_reach and same_terms else []
@@ -177,9 +181,14 @@ class Trial:
         kept = self.shared + (change.kept if change else 0)
         if change and not self.rules.markers and not self.turn.read_is_known:
             return (change.kept - change.lead) / self._bytes_per_token, False  # it reads up to the very byte
+        # Where nearly all was sent again, the baseline's bill gives the loss. Otherwise this turn's is shared out.
         if kept >= _ALL_KEPT * old.weight and not self.baseline.bill.looped:
             dropped = max(0, old.weight - kept) / self._bytes_per_token
-            return (ceiling, True) if dropped < 16 else (min(ceiling, before - dropped - self.bill.read), False)
+            return (
+                (ceiling, True)
+                if dropped < _NOTHING_DROPPED
+                else (min(ceiling, before - dropped - self.bill.read), False)
+            )
         hit = self.forecast.hit
         read_to = self.bill.read * self._bytes_per_token
         read_to = hit.weight if hit and hit.explains(self.bill.read) else read_to

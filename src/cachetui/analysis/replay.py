@@ -42,9 +42,10 @@ class Replay:
         turn = Turn(call, rules, (usage.first_pass or usage) if usage else _NO_BILL, _UNPLACED)
         previous = self._by_key.get(lineage.previous) if lineage and lineage.previous else None
         prompt = turn.prompt = self._prompts.build(turn, call.outline) if call.outline else None
+        previous = previous or (None if prompt else turn.parent)  # a thread that began before the log did
         match = self._baselines.find(prompt, lineage.session if lineage else "", previous) if prompt else None
         if call.failure:
-            turn.conversation = self._known_conversation(call, match) or _UNPLACED
+            turn.conversation = self._known_conversation(turn, match) or _UNPLACED
             self.turns.append(turn)
             return
         turn.number = self._count = self._count + 1
@@ -59,9 +60,10 @@ class Replay:
             turn.verdict = judge_by_usage(turn, previous)
         self._join_conversation(turn, match)
         self.price(turn)
-        if prompt and call.outline:
+        if prompt:
             self._baselines.remember(turn, prompt, match)
             self._compactions.remember(turn)
+        if call.outline:
             self._prompts.remember(turn, call.outline)
         if lineage and lineage.key:
             self._by_key[lineage.key] = turn
@@ -131,8 +133,9 @@ class Replay:
             return None  # it arrived late, and is judged once the log is replayed in order
         if match.overlap is None and turn.rules.self_hosted and turn.read_is_known and read >= baseline.cached:
             return judge_echo(turn, prompt, match, self._tree, self._changes)
-        if baseline.bill.prompt - read < (NOISE if match.overlap is None and prompt.head is match.prompt.head else 1):
-            return None
+        only_appends = match.overlap is None and prompt.head is match.prompt.head
+        if baseline.bill.prompt - read < (NOISE if only_appends else 1):
+            return None  # the usual case, kept cheap: too little went unread for any cause
         verdict = Trial(turn, prompt, match, forecast, self._tree, self._changes).verdict()
         if verdict is None or match.continues or verdict.reason.cause is Cause.CONCURRENT:
             return verdict
@@ -140,26 +143,24 @@ class Replay:
         one_shot = not turn.call.lineage and not _has_second_round(baseline.conversation)
         return verdict if one_shot else None
 
-    def _known_conversation(self, call: Call, match: Match | None) -> Conversation | None:
-        lineage = call.lineage
+    def _known_conversation(self, turn: Turn, match: Match | None) -> Conversation | None:
+        lineage = turn.call.lineage
         if lineage and lineage.client:
             return self._by_agent.get((lineage.session, lineage.agent))
+        if turn.parent:
+            return turn.parent.conversation
         same_session = match and match.turn.conversation.session == (lineage.session if lineage else "")
         return match.turn.conversation if match and match.continues and same_session else None
 
     def _join_conversation(self, turn: Turn, match: Match | None) -> None:
-        conversation = self._known_conversation(turn.call, match) or self._open_conversation(turn)
+        conversation = self._known_conversation(turn, match) or self._open_conversation(turn)
         turn.conversation = conversation
         conversation.turns.append(turn)
         first = turn.baseline
-        opened_with = first.verdict if first and turn.continues and not first.continues else None
-        if (
-            first
-            and opened_with
-            and opened_with.reason.cause is not Cause.CONCURRENT
-            and _has_second_round(conversation)
-        ):
-            first.verdict = None  # it was no one-shot request after all
+        if first and first.verdict and turn.continues and not first.continues:
+            # It was judged as a one-shot request, and has turned out to open a conversation.
+            stands = first.verdict.reason.cause is Cause.CONCURRENT or not _has_second_round(conversation)
+            first.verdict = first.verdict if stands else None
 
     def _open_conversation(self, turn: Turn) -> Conversation:
         lineage = turn.call.lineage

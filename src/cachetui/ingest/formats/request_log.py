@@ -12,7 +12,7 @@ from cachetui.ingest.formats.reader import Reader
 from cachetui.ingest.formats.repeats import WORTH_SKIPPING, Repeats
 
 REQUEST_KEYS = ("request", "req", "request_body", "body")
-_NAMES_A_MODEL = {"model", "modelId", "anthropic_version", "inferenceConfig", "contents"}
+_ONLY_IN_REQUESTS = {"model", "modelId", "anthropic_version", "inferenceConfig", "contents", "max_tokens", "system"}
 
 
 class Record(Body, gc=False):
@@ -66,7 +66,7 @@ class RequestLog(Reader):
     def recognises(record: Json) -> bool:
         line = RECORD.decode(msgspec.json.encode(record))
         if line.has_prompt:
-            return not _NAMES_A_MODEL.isdisjoint(record)  # a training set has messages too
+            return not _ONLY_IN_REQUESTS.isdisjoint(record)  # a training set has messages too
         return _request_in(line)[1] is not None
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:

@@ -22,7 +22,7 @@ _KINDS = {
 
 class Dialect(ABC):
     name: ClassVar[str]
-    continuation_keeps_head: ClassVar[bool] = False  # it inherits tools, system, settings and markers
+    continuation_keeps_head: ClassVar[bool] = False  # it inherits tools, system and markers
 
     @abstractmethod
     def sections(self, body: Body) -> list[Section]:
