@@ -1,12 +1,11 @@
 """Large inputs to time cachetui on."""
 
 import re
-from itertools import count
 from pathlib import Path
 
 from traffic import Agent, Traffic, as_stream, text
 
-_IDS = re.compile(rb'("(?:msg|req)_|"(?:[a-zA-Z]*[uU]uid|sessionId|agentId|requestRef)": ?")\w{5}')
+_IDS = re.compile(rb'("(?:msg|req)_|"(?:[a-zA-Z]*[uU]uid|sessionId|agentId|requestRef)": ?")(\w)')
 
 
 def request_log(path: Path, megabytes: int, shape: str, seed: int) -> Path:
@@ -49,14 +48,9 @@ def many_turns(path: Path, turns: int) -> Path:
 def copied_transcripts(source: Path, home: Path, megabytes: int) -> Path:
     """Copies of real Claude Code transcripts, each with new ids, laid out as Claude Code lays them out."""
     originals = {path.relative_to(source): path.read_bytes() for path in sorted(source.rglob("*.jsonl"))}
-    written = 0
-    for copy in count():
+    for copy in range(round(megabytes * 10**6 / sum(map(len, originals.values())))):
         for name, data in originals.items():
             target = home / "projects" / f"{copy}-{'-'.join(name.parts[:-1])}" / name.name
             target.parent.mkdir(parents=True, exist_ok=True)
-            written += target.write_bytes(
-                _IDS.sub(lambda match, copy=copy: b"%b%04x%b" % (match[1], copy, match[0][-5:]), data)
-            )
-        if written >= megabytes * 10**6:
-            return home / "projects"
-    raise AssertionError
+            target.write_bytes(_IDS.sub(rb"\g<1>%04x\g<2>" % copy, data))
+    return home / "projects"

@@ -40,7 +40,7 @@ def row(work, figure, detail=""):
 
 def against(work, ours, theirs, name, before=forget, rounds=ROUNDS):
     """The two take turns, so that both meet the same machine."""
-    times = [(timed([*CACHETUI, *ours], before), timed(theirs)) for _ in range(rounds)]
+    times = [(timed([*CACHETUI, *ours], before), timed(theirs, before)) for _ in range(rounds)]
     mine, other = (median(column) for column in zip(*times, strict=True))
     row(work, f"{mine / other:.2f}× {name}", f"{mine:.2f} s against {other:.2f} s")
 
@@ -64,6 +64,7 @@ def logs(options, work):
         log = options.log(shape)
         size = f"{log.stat().st_size / 1e9:.3g} GB"
         against(f"`report`, first read of {size}, `{shape}`", ["report", log], [*PARSE, log], "the parse loop")
+        timed([*CACHETUI, "report", log])
         against("The same again", ["report", log], [*PARSE, log], "the parse loop", lambda: None, 3)
         tenth = head(log, work / "tenth.jsonl", log.stat().st_size // 10**7)
         small, large = (median(timed([*CACHETUI, "report", path], forget) for _ in range(3)) for path in (tenth, log))
@@ -79,6 +80,7 @@ def transcripts(options, work):
     time.sleep(2)  # the index leaves out files that have only just changed
     peer = [options.ccusage, "claude", "session", "--offline"]
     against("`report`, first read of 600 MB of transcripts", ["report", projects], peer, "ccusage")
+    timed([*CACHETUI, "report", projects])
     against("The same again", ["report", projects], peer, "ccusage", lambda: None)
     first_bars("those transcripts", projects)
 
@@ -196,7 +198,8 @@ def wide(options, work):
             "the same calls in the exchange log",
             rounds=3,
         )
-    against("OpenAI Chat, 16 MB", ["report", chat.save(base)], [*PARSE, base], "the parse loop", rounds=3)
+    name = f"OpenAI Chat, {chat.save(base).stat().st_size // 10**6} MB"
+    against(name, ["report", base], [*PARSE, base], "the parse loop", rounds=3)
 
     words = traffic.words(20 * 10**6)
     for name, middle in (("a", "09:00"), ("b", "09:01")):

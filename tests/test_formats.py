@@ -195,3 +195,9 @@ def test_endless_noise_is_refused(lines, report, monkeypatch):
     monkeypatch.setattr(scanner, "MAX_NOISE", 100)
     result = report(formats.jsonl(lines) + b"\n" * 5000)
     assert (counts(result)[0], [problem["line"] for problem in result["problems"]]) == (4, [106])
+
+
+def test_an_unanswered_call_in_claude_trace_is_a_failure(lines, report):
+    unanswered = json.loads(formats.claude_trace(lines[:1])) | {"response": None}
+    result = report(formats.claude_trace(lines[1:]) + formats.jsonl([unanswered]))
+    assert (counts(result)[0], result["failures"][0]["error"]) == (3, "no response")

@@ -125,3 +125,11 @@ def test_failures_and_token_counts_are_not_turns(traffic, agent, report):
     result = report(traffic)
     assert [(turn["line"], turn["cause"]) for turn in result["turns"]] == [(1, None), (4, None)]
     assert [(failure["line"], failure["error"]) for failure in result["failures"]] == [(3, "529 overloaded_error")]
+
+
+def test_a_baseline_whose_usage_was_not_logged(report):
+    traffic = Traffic(cache=AutomaticCache())
+    chat = Chat(traffic, system="word " * 20_000)
+    del chat.step()["response"]["usage"]
+    chat.step()["response"]["usage"] = {"prompt_tokens": 21_000, "prompt_tokens_details": {"cached_tokens": 17_920}}
+    assert causes(report(traffic)) == {}

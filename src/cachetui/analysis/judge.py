@@ -58,12 +58,15 @@ class Trial:
         automatic = not self.rules.markers and not change
         if is_noise(lost, self.bill.prompt, visible_change=visible, automatic=automatic):
             return None
-        return decide(reasons, self.turn.call.diagnosis, lost, estimated=not exact or not self.turn.call.usage)
+        billed = self.turn.read_is_known and self.baseline.read_is_known
+        return decide(reasons, self.turn.call.diagnosis, lost, estimated=not (exact and billed))
 
     def _shortfall(self) -> float:
         expected, read = self.forecast.read, self.bill.read
         if self.baseline.bill.looped and (read or not self.rules.markers):
             return 0  # its counts include passes that this request does not repeat
+        if not self.baseline.read_is_known:
+            return 0  # nothing shows that it was ever cached
         if not self.forecast.exact and read > expected / 2:
             return 0
         return min(expected, self.bill.prompt) - read

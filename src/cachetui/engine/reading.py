@@ -98,7 +98,8 @@ def _nothing_readable(problems: list[Problem], sources: list[Source], roots: lis
         return UsageError(f"no readable log: {problems[0]}")
     if not any(source.status.st_size for source in sources):
         return UsageError(
-            "no readable log: " + ("the input is empty" if sources else f"no files in {', '.join(roots)}")
+            "no readable log: "
+            + ("the input is empty" if sources else f"none in {', '.join(roots)}. Expected {EXPECTED}.")
         )
     found = "it is in no known format" if len(sources) == 1 else f"none of {len(sources)} files is in a known format"
     return UsageError(f"no readable log: {found}. Expected {EXPECTED}.")

@@ -7,6 +7,7 @@ from msgspec import Raw, Struct
 
 Json = Any
 ABSENT = Raw(b"null")
+UNANSWERED = {"error": {"type": "no response"}}  # from a tool that logs every response that it gets
 MODEL_CALL = re.compile(r"/(messages|completions|responses|converse|invoke)[\w-]*/?(\?|$)|:\w*(Content|Predict)")
 
 

@@ -6,7 +6,7 @@ import msgspec
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import MODEL_CALL, Body, Exchange, Json
+from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Body, Exchange, Json
 from cachetui.ingest.formats.reader import Reader
 
 _BODY = msgspec.json.Decoder(Body)
@@ -32,7 +32,7 @@ class Har(Reader):
             offset,
             len(data),
             body,
-            _text(response.get("content")),
+            _text(response.get("content")) if response.get("status") else UNANSWERED,
             url=request["url"],
             headers={header["name"]: header["value"] for header in request.get("headers", ())},
             status=response.get("status") or None,

@@ -7,7 +7,7 @@ import msgspec
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import Body, Exchange, Json
+from cachetui.ingest.exchange import UNANSWERED, Body, Exchange, Json
 from cachetui.ingest.formats.reader import Reader
 from cachetui.ingest.formats.repeats import WORTH_SKIPPING, Repeats
 
@@ -41,6 +41,8 @@ class Record(Body, gc=False):
     response_headers: Json = None
     status: Json = None
     status_code: Json = None
+    logged_at: Json = None  # claude-trace
+    cachetui: Json = None
 
     @property
     def inner(self) -> "Record | None":
@@ -86,6 +88,7 @@ class RequestLog(Reader):
         if record.upstream_base_url is not None and exchange.started and exchange.duration:
             exchange.started -= exchange.duration  # claude-tap stamps the end
         response = record.response or record.resp or record.response_body or (record.usage and {"usage": record.usage})
+        response = response or (UNANSWERED if record.logged_at or record.cachetui else None)
         self.add_response(exchange, response, record.status or record.status_code)
         return exchange
 
