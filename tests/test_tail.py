@@ -8,10 +8,11 @@ import shutil
 import formats
 import pytest
 from checks import billed, counts, verdicts
-from sessions import CodexSession
-from traffic import Agent, Traffic
+from sessions import ClaudeSession, CodexSession
+from traffic import START, Agent, Traffic
 
 from cachetui.engine import follower
+from cachetui.engine import session as engine_session
 from cachetui.engine.live import Live
 from cachetui.engine.session import Session
 from cachetui.report.json_report import json_report
@@ -162,3 +163,20 @@ def test_many_rotations_under_many_writers(folder, seed):
         if dice.random() < 0.3:
             following.poll()
     assert (counts(following.poll()), following.poll()["totals"]["breaks"]) == (billed(traffic), 0)
+
+
+def test_calls_that_arrive_while_a_log_is_being_replayed_again(folder, report, monkeypatch):
+    monkeypatch.setattr(engine_session, "_SLICE", 1)
+    live, late = ClaudeSession(), ClaudeSession("late", now=START - 900)
+    for turn in range(8):
+        live.turn(1000 * turn, 1000)
+    last_line = live.lines.pop()
+    following = Following(live.save(folder / "live.jsonl").parent)
+    late.turn(0, 500)
+    late.save(folder / "late.jsonl")
+    for _ in range(4):  # two calls a step: the new replay is left unfinished
+        following.live.step()
+    live.lines.append(last_line)
+    live.turn(8000, 1000)
+    append(folder / "live.jsonl", formats.jsonl(live.lines[-4:]))
+    assert following.poll() == report(folder)

@@ -20,19 +20,17 @@ class Update(NamedTuple):
 
 class Live:
     def __init__(self, roots: list[str], session: Session, *, follow: bool, workers: int = 1) -> None:
-        self.roots, self.follows = roots, follow
+        self.follows = follow
         self._session = session
         self._follower = Follower(roots, session, follow=follow, workers=workers)
         self._stopped = threading.Event()
-        self._first_paint = 0.0
         self._settling: Iterator[None] | None = None
         self._settle_after = self._settle_time = 0.0
 
     def run(self, publish: Callable[[Update], None]) -> None:
         """Until `stop`, on a thread of its own."""
-        self._first_paint = _FIRST_PAINT
         try:
-            for update in self.load():
+            for update in self.load(first_paint=_FIRST_PAINT):
                 if self._stopped.is_set():
                     return
                 publish(update)
@@ -54,7 +52,7 @@ class Live:
         self._stopped.set()
         self._follower.loader.close()
 
-    def load(self) -> Iterator[Update]:
+    def load(self, first_paint: float = 0) -> Iterator[Update]:
         loader, prices, due = self._follower.loader, self._session.prices, 0.0
         prices.hurried = True  # the first bars do not wait for the price tables
         for _ in self._follower.load():
@@ -65,7 +63,7 @@ class Live:
                 due = time.monotonic() + max(0.1, _REST * (time.monotonic() - started)) * bool(update.findings.turns)
                 yield update
                 if prices.hurried and update.findings.turns:
-                    self._stopped.wait(self._first_paint)
+                    self._stopped.wait(first_paint)
                     self._session.price_all()
         prices.hurried = False
         self._session.advance()

@@ -36,6 +36,7 @@ class Session:
             self.prices.recall(stored[0])
         self._replay = self._new_replay()
         self._latest: Place = (0, (), 0)
+        self._recounted: list[Call] | None = None  # while settling: the new replay has to hear of these too
 
     def open_file(self, source: Source, batch: Batch) -> LogFile | None:
         """Notes what the first batch of a file shows it to be."""
@@ -76,6 +77,8 @@ class Session:
         for call in ledger.recounted:
             if call.lineage and (turn := replay.turn_of(call.lineage.key)):
                 replay.price(turn)
+        if self._recounted is not None:
+            self._recounted += ledger.recounted
         self.unsettled |= late or ledger.revised
         ledger.recounted, ledger.revised = [], False
 
@@ -84,13 +87,14 @@ class Session:
         self.advance()
         replay, calls = self._new_replay(), self._ledger.in_order(self._ledger.calls.values())
         seen = {id(turn.call) for turn in self._replay.turns} | set(map(id, calls))
-        self.unsettled = False
+        self.unsettled, self._recounted = False, []
         for start in range(0, len(calls), _SLICE):
             for call in calls[start : start + _SLICE]:
                 replay.add(call)
             yield
         arrived = [turn.call for turn in self._replay.turns if id(turn.call) not in seen]
         self._ledger.fresh += arrived
+        self._ledger.recounted, self._recounted = self._recounted, None
         self._replay, self._latest = replay, self._ledger.place(calls[-1]) if calls else self._latest
         self.advance()
 
@@ -101,8 +105,7 @@ class Session:
                 self._replay.price(turn)
 
     def findings(self) -> Findings:
-        turns = self._replay.turns
-        since = self.since
+        turns, since = self._replay.turns, self.since
         turns = [turn for turn in turns if self._is_since(turn.call, since)] if since else turns.copy()
         problems = [Problem(name, None, why) for name, why in self.unreadable.items()]
         problems += [Problem(file.name, *problem) for file in self.library.files for problem in sorted(file.problems)]
