@@ -22,14 +22,17 @@ class Match(NamedTuple):
     continues: bool
     overlap: Overlap | None = None  # None where the prompt only appends to it
 
+    def is_echoed_by(self, prompt: Prompt) -> bool:
+        """The prompt repeats this turn's reply, so it was sent after that reply had begun."""
+        return self.continues and prompt.last.round > self.prompt.last.round
+
 
 class Baselines:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._waiting: dict[int, list[Turn]] = {}  # turns that nothing continues yet, by their last block
-        self._owners: dict[
-            int, Turn
-        ] = {}  # the latest turn to bring a block (by digest and ends) or end on it (by key)
+        # The latest turn to bring a block (by digest and ends), or to end on it (by key).
+        self._owners: dict[int, Turn] = {}
         self._latest: dict[int | str, Turn] = {}  # by head, and by model
 
     def find(self, prompt: Prompt, session: str, previous: Turn | None) -> Match | None:
@@ -116,7 +119,7 @@ class Baselines:
                     weights[owner.conversation] += block.size
                     if owner.number >= newest.get(owner.conversation, owner).number:
                         newest[owner.conversation] = owner
-        for conversation, _ in weights.most_common(_RIVALS) if weights else ():
+        for conversation, _ in weights.most_common(_RIVALS):
             candidates |= {newest[conversation], conversation.turns[-1]}
         return candidates
 

@@ -64,7 +64,7 @@ def _replaced_history(old: Prompt, new: Prompt, overlap: Overlap) -> Confidence 
     known = {block.digest for block in overlap.old[MESSAGES]}
     messages = overlap.new[MESSAGES]
     inserted = next((block for block in messages if block.digest not in known), None)
-    if inserted is None or inserted.kind > Kind.SUMMARY:
+    if inserted is None or not inserted.kind.is_text:
         return None
     if inserted.kind is Kind.SUMMARY:
         return "proven"

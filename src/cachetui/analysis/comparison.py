@@ -45,7 +45,7 @@ def _run(findings: Findings) -> Run:
     totals, count = findings.totals, max(1, findings.totals.turns)
     pauses = [group for group in findings.causes if group.reason.cause is Cause.EXPIRED]
     idle_usd, idle_tokens = sum(group.lost_usd or 0 for group in pauses), sum(group.lost_tokens for group in pauses)
-    prompts = sum((turn.call.usage or turn.bill).prompt for turn in findings.billed)
+    prompts = sum(turn.usage.prompt for turn in findings.billed)
     return Run(
         totals.turns,
         None if totals.cost_usd is None else (totals.cost_usd - idle_usd) / count,

@@ -72,7 +72,7 @@ class Differ:
     def _is_edit(self, layer: int, old: Block, new: Block) -> bool:
         if layer == TOOLS:
             return name_of(self._old.item(layer, old)) == name_of(self._new.item(layer, new))
-        both_text = old.kind <= Kind.SUMMARY and new.kind <= Kind.SUMMARY
+        both_text = old.kind.is_text and new.kind.is_text
         return old.round & 1 == new.round & 1 and (both_text or old.kind is new.kind)
 
     def _comes_later(self, layer: int, old: Block, come: list[Block]) -> bool:

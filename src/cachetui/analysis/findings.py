@@ -76,7 +76,7 @@ class Findings:
 
     @cached_property
     def largest_prompt(self) -> int:
-        return max((turn.call.usage or turn.bill).prompt for turn in self.turns) if self.turns else 0
+        return max(turn.usage.prompt for turn in self.turns) if self.turns else 0
 
     @cached_property
     def totals(self) -> Totals:

@@ -48,8 +48,7 @@ class Inspection:
                 yield Difference(MESSAGES, spot, in_echo=True)
 
     def setting_changes(self) -> list[SettingChange]:
-        changed = set(self._before.head.settings) ^ set(self._after.head.settings)
-        layers = {setting.path: setting.layer for setting in changed}
+        layers = {path: layer for layer, path in self._before.head.settings_unlike(self._after.head)}
         changes = [
             SettingChange(path, self.old.setting(path), self.new.setting(path), layer != SUSPECT)
             for path, layer in sorted(layers.items())

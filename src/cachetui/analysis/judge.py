@@ -124,9 +124,8 @@ class Trial:
             same_request = turn.call.route.asked == baseline.call.route.asked
             reasons.append(Reason(Cause.MODEL_CHANGED, by_server=same_request))
         if old.settings is not new.settings:
-            changed = set(old.settings) ^ set(new.settings)
-            paths = sorted({(setting.layer, setting.path) for setting in changed if setting.layer != SUSPECT})
-            reasons += [Reason(Cause.SETTINGS_CHANGED, path=path) for layer, path in paths if self._reaches(layer)]
+            paths = [path for layer, path in old.settings_unlike(new) if layer != SUSPECT and self._reaches(layer)]
+            reasons += [Reason(Cause.SETTINGS_CHANGED, path=path) for path in paths]
         entry = blocked or (baseline.entry if self.match.continues or not self.forecast.hit else None)
         if entry:
             turn.idle = entry.idle(turn.call.started)
@@ -148,11 +147,8 @@ class Trial:
             return []
         cached, hit = self.bill.read + self.bill.write, self.forecast.hit
         if not self.prompt.markers:
-            return (
-                []
-                if cached or self.turn.call.gap or self.bill.prompt < self.rules.minimum
-                else [Reason(Cause.NO_MARKER)]
-            )
+            excused = cached or self.turn.call.gap or self.bill.prompt < self.rules.minimum
+            return [] if excused else [Reason(Cause.NO_MARKER)]
         marked, marked_before = self.prompt.marked_weight(self.tree), self.match.prompt.marked_weight(self.tree)
         if not cached:  # the size up to the marker is an estimate, hence the slack
             too_short = self.bill.prompt * marked / max(self.prompt.weight, 1) < 1.25 * self.rules.minimum

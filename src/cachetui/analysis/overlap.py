@@ -1,5 +1,7 @@
 """What two prompts have in common, from hashes alone."""
 
+from bisect import bisect_left
+
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.providers.blocks import Block
 from cachetui.providers.call import MESSAGES
@@ -56,8 +58,4 @@ class Overlap:
 
 def common_length(old: list[Block], new: list[Block]) -> int:
     """A key stands for all before it, so the end of the common part can be found by halving."""
-    low, high = 0, min(len(old), len(new))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if old[middle - 1].key == new[middle - 1].key else (low, middle - 1)
-    return low
+    return bisect_left(range(min(len(old), len(new))), True, key=lambda index: old[index].key != new[index].key)

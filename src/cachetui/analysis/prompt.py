@@ -54,6 +54,10 @@ class Head:
             for layer, before in enumerate((0, tools.key, self.content))
         )
 
+    def settings_unlike(self, other: "Head") -> list[tuple[int, str]]:
+        """The layer and the path of each setting that differs."""
+        return sorted({(setting.layer, setting.path) for setting in set(self.settings) ^ set(other.settings)})
+
 
 class Prompt(Struct, gc=False):
     head: Head

@@ -25,7 +25,6 @@ _FIRST_BYTE = 1.0  # seconds; about the least that a response takes to begin
 class Replay:
     def __init__(self, tree: Tree, changes: Changes, config: Config, prices: Prices) -> None:
         self.turns: list[Turn] = []  # failures too
-        self.conversations: list[Conversation] = []
         self.cache = MarkerCache(tree)
         self._tree, self._changes, self._config, self._prices = tree, changes, config, prices
         self._prompts = Prompts(tree)
@@ -34,7 +33,7 @@ class Replay:
         self._rules: dict[Route, Rules] = {}
         self._by_key: dict[str, Turn] = {}
         self._by_agent: dict[tuple[str, str], Conversation] = {}
-        self._count = 0
+        self._count = self._conversations = 0
 
     def add(self, call: Call) -> None:
         rules = self._rules.get(call.route) or self._rules.setdefault(call.route, rules_for(call.route, self._config))
@@ -93,7 +92,7 @@ class Replay:
             turn.baseline, turn.continues, turn.idle = match.turn, match.continues, turn.since(match.turn)
             turn.shared = match.overlap.common if match.overlap else match.prompt.weight
         if rules.markers:
-            has_reply = bool(match and match.continues and prompt.last.round > match.prompt.last.round)
+            has_reply = bool(match and match.is_echoed_by(prompt))
             forecast = self.cache.look_up(prompt, call.started, rules.lookback, has_reply=has_reply)
         else:
             forecast = _automatic_forecast(turn, prompt, match)
@@ -164,14 +163,14 @@ class Replay:
 
     def _open_conversation(self, turn: Turn) -> Conversation:
         lineage = turn.call.lineage
-        conversation = Conversation(f"c{len(self.conversations) + 1}")
+        self._conversations += 1
+        conversation = Conversation(f"c{self._conversations}")
         if lineage:
             toolless = not lineage.client and turn.prompt is not None and not turn.prompt.head.tools.depth
             conversation.session, conversation.is_side = lineage.session, bool(lineage.agent) or toolless
             if lineage.client:
                 conversation.id = "/".join(filter(None, (lineage.session, lineage.agent))) or conversation.id
                 self._by_agent[lineage.session, lineage.agent] = conversation
-        self.conversations.append(conversation)
         return conversation
 
 
@@ -189,7 +188,7 @@ def _automatic_forecast(turn: Turn, prompt: Prompt, match: Match | None) -> Fore
     if turn.shared >= match.prompt.weight:
         return Forecast(match.turn.cached)
     tokens = match.turn.bill.prompt * turn.shared // match.prompt.weight
-    return Forecast(tokens - tokens % turn.rules.step if tokens >= turn.rules.minimum else 0, exact=not tokens)
+    return Forecast(turn.rules.cacheable(tokens), exact=not tokens)
 
 
 def _assumed_tokens(prompt: Prompt, match: Match | None) -> int:

@@ -19,15 +19,16 @@ _ECHO_SLACK = 4  # tokens that end a reply and are not echoed
 
 def explain(turn: Turn, prompt: Prompt, match: Match, tree: Tree, changes: Changes) -> list[Reason]:
     baseline, old = match.turn, match.prompt
-    changed = sorted({s.path for s in set(old.head.settings) ^ set(prompt.head.settings) if s.layer == SUSPECT})
+    changed = [path for layer, path in old.head.settings_unlike(prompt.head) if layer == SUSPECT]
     reasons = [Reason(Cause.SETTINGS_CHANGED, "likely", path) for path in changed]
     route, before = turn.call.route, baseline.call.route
     if route.upstream and before.upstream and route.upstream != before.upstream:
         reasons.append(Reason(Cause.REROUTED))
     elif route.host and before.host and route.host != before.host:
         reasons.append(Reason(Cause.REROUTED, "likely"))
-    echoes_reply = match.continues and prompt.last.round > old.last.round
-    underway = baseline.call.first_byte or baseline.call.duration or _RESPONSE_UNDER_WAY * (not echoes_reply)
+    underway = (
+        baseline.call.first_byte or baseline.call.duration or _RESPONSE_UNDER_WAY * (not match.is_echoed_by(prompt))
+    )
     gap = turn.since(baseline)
     if gap is not None and gap < underway and baseline.bill.read < (turn.expected_read or 0):
         reasons.append(Reason(Cause.CONCURRENT, "likely"))
@@ -55,14 +56,14 @@ def _done_by_server(turn: Turn, prompt: Prompt, old: Prompt, tree: Tree, changes
 
 
 def _is_user_text(block: Block) -> bool:
-    return block.kind <= Kind.SUMMARY and not block.round & 1
+    return block.kind.is_text and not block.round & 1
 
 
 def judge_echo(turn: Turn, prompt: Prompt, match: Match, tree: Tree, changes: Changes) -> Verdict | None:
     """A server that caches its own reply reads on into it, if the client sends the reply back unchanged."""
     before, bill = match.turn.bill, turn.bill
     lost: float = min(before.prompt + before.output, bill.prompt) - bill.read - _ECHO_SLACK
-    if bill.read < match.turn.cached or is_noise(lost, bill.prompt, visible_change=True, automatic=True):
+    if is_noise(lost, bill.prompt, visible_change=True, automatic=True):
         return None
     echo = echoed_blocks(match.prompt, prompt, tree)
     lost = min(lost, sum(block.size for block in echo) * bill.prompt / max(prompt.weight, 1))

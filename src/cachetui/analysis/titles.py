@@ -10,7 +10,6 @@ from cachetui.analysis.turn import Conversation, Turn
 from cachetui.display import shorten
 from cachetui.errors import UnreadableError
 from cachetui.ingest.library import Library
-from cachetui.providers.blocks import Kind
 from cachetui.providers.call import MESSAGES, SYSTEM
 
 _REMINDER = re.compile(r"\s*<system-reminder>")
@@ -46,7 +45,7 @@ def _from_prompt(turn: Turn, tree: Tree, library: Library) -> str:
     if turn.conversation.is_side and not head.tools.depth:
         asks_for_title = head.system.depth and "title" in text_of(texts.item(SYSTEM, head.system).value)[:300]
         return "title call" if asks_for_title else "side call"
-    blocks = [block for block in tree.chain(turn.prompt.last) if not block.round and block.kind <= Kind.SUMMARY]
+    blocks = [block for block in tree.chain(turn.prompt.last) if not block.round and block.kind.is_text]
     items = (texts.item(MESSAGES, block) for block in reversed(blocks))
     asked = (text_of(item.value) for item in items if item.role == "user")
     return next((text for text in asked if not _REMINDER.match(text)), "")

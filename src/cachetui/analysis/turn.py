@@ -50,12 +50,18 @@ class Turn(Struct, eq=False):
         return self.verdict is not None and self.verdict.reason.cause is not Cause.COMPACTED
 
     @property
+    def is_compaction(self) -> bool:
+        return self.verdict is not None and self.verdict.reason.cause is Cause.COMPACTED
+
+    @property
+    def usage(self) -> Usage:
+        """All that was billed, or the replay's own figures if nothing was logged."""
+        return self.call.usage or self.bill
+
+    @property
     def cached(self) -> int:
         """The tokens that the next turn can hope to read."""
-        if self.rules.markers:
-            return self.bill.read + self.bill.write
-        tokens = self.bill.prompt
-        return tokens - tokens % self.rules.step if tokens >= self.rules.minimum else 0
+        return self.bill.read + self.bill.write if self.rules.markers else self.rules.cacheable(self.bill.prompt)
 
     @property
     def expires(self) -> float | None:

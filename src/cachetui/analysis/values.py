@@ -20,8 +20,8 @@ class Spot(Struct, gc=False):
 
 def first_difference(old: Json, new: Json, path: str, *, verbatim: bool = False) -> Spot:
     """`path` leads to `new`. In a `verbatim` value, such as a schema, key order and nulls count."""
-    if not verbatim and isinstance(canonical(old), str) and isinstance(canonical(new), str):
-        old, new, path = canonical(old), canonical(new), path + _way_to_text(new)
+    if not verbatim and isinstance(before := canonical(old), str) and isinstance(after := canonical(new), str):
+        old, new, path = before, after, path + _way_to_text(new)
     if isinstance(old, str) and isinstance(new, str):
         return Spot(path, text_pattern(old, new), old, new, common_prefix(old.encode(), new.encode()))
     if isinstance(old, dict) and isinstance(new, dict) and not (_is_image(old) and not _is_image(new)):
@@ -34,9 +34,9 @@ def first_difference(old: Json, new: Json, path: str, *, verbatim: bool = False)
     if isinstance(old, list) and isinstance(new, list):
         if len(old) == len(new) and sorted(map(orjson.dumps, old)) == sorted(map(orjson.dumps, new)):
             return _whole(old, new, path, "reordered")
-        for index, (before, after) in enumerate(zip_longest(old, new)):
-            if _differ(before, after, verbatim):
-                return first_difference(before, after, f"{path}[{index}]", verbatim=verbatim)
+        for index, (was, now) in enumerate(zip_longest(old, new)):
+            if _differ(was, now, verbatim):
+                return first_difference(was, now, f"{path}[{index}]", verbatim=verbatim)
     if _is_image(old):
         return _whole(old, new, path, "image_dropped")
     return _whole(old, new, path, "added" if old is None else "removed" if new is None else "edited")

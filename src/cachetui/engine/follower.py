@@ -13,7 +13,7 @@ from cachetui.engine.batches import Batch, Cursor, Part, read_part
 from cachetui.engine.loader import Loader, Source
 from cachetui.engine.session import Session
 from cachetui.errors import UnreadableError
-from cachetui.ingest.files import BUFFER, find, identity, reason
+from cachetui.ingest.files import BUFFER, find, identity, is_at, reason
 from cachetui.ingest.fingerprint import fingerprint
 from cachetui.ingest.library import LogFile
 from cachetui.ingest.scanner import recognise
@@ -93,7 +93,7 @@ class Follower:
 
     def _update(self, followed: _Followed, found: Found, *, is_new: bool = False) -> bool:
         path, status = found
-        moved = path != followed.source.path and not _holds(followed.source.path, status)
+        moved = path != followed.source.path and not is_at(followed.source.path, status)
         if not (is_new or moved) and signature(status) == signature(followed.source.status):
             return False
         followed.source = Source(path if moved else followed.source.path, status)
@@ -168,10 +168,3 @@ def _retire(followed: _Followed) -> None:
     if followed.handle:
         followed.handle.close()
     followed.cursor = followed.handle = None
-
-
-def _holds(path: str, status: os.stat_result) -> bool:
-    try:
-        return os.path.samestat(os.stat(path), status)  # noqa: PTH116
-    except OSError:
-        return False

@@ -29,7 +29,7 @@ class Index:
         self._database: sqlite3.Connection | None = None
 
     def stamp(self, status: os.stat_result) -> str | None:
-        """Differs after any change to the file or to cachetui. None if the file is too fresh to vouch for."""
+        """Differs after any change to the file. None if the file is too fresh to vouch for."""
         if abs(time.time() - max(status.st_ctime, status.st_mtime)) < _SETTLED:
             return None
         return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -60,6 +60,14 @@ def identity(path: str, status: os.stat_result) -> tuple[int, int] | str:
     return (status.st_dev, status.st_ino) if status.st_ino else path
 
 
+def is_at(path: str, status: os.stat_result) -> bool:
+    """Whether the path still leads to that file."""
+    try:
+        return os.path.samestat(os.stat(path), status)  # noqa: PTH116
+    except OSError:
+        return False
+
+
 def reason(error: OSError) -> str:
     return f"cannot be read: {(error.strerror or str(error)).lower()}"
 

@@ -8,11 +8,10 @@ import threading
 from collections import OrderedDict
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.exchange import Exchange
-from cachetui.ingest.files import BUFFER, open_log, reason
+from cachetui.ingest.files import BUFFER, is_at, open_log, reason
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import Label
 from cachetui.ingest.scanner import Layout, Scanner
@@ -36,19 +35,12 @@ class LogFile:
 
     def __post_init__(self) -> None:
         self.family = _ROTATED.sub(r"\1", self.name)  # a.jsonl, for a.jsonl.1 too
-        self.rank = (
-            self.family,
-            self.status.st_mtime,
-            self.family == self.name,
-            self.name,
-        )  # orders calls that have no time
+        # Orders the calls that have no time.
+        self.rank = self.family, self.status.st_mtime, self.family == self.name, self.name
 
     @property
     def is_in_place(self) -> bool:
-        try:
-            return not self.replaced and os.path.samestat(Path(self.path).stat(), self.status)
-        except OSError:
-            return False
+        return not self.replaced and is_at(self.path, self.status)
 
 
 class Library:

@@ -35,6 +35,10 @@ class Kind(IntEnum):
     OTHER = 7
     MARKER = 8  # no block: it marks the one before it
 
+    @property
+    def is_text(self) -> bool:
+        return self in (Kind.TEXT, Kind.SUMMARY)
+
 
 class Item(Struct, gc=False):
     """A block with its content, as a dialect cuts it from a request."""

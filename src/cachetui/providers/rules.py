@@ -30,6 +30,10 @@ class Rules(Struct, frozen=True, gc=False):
     reads_count_to_limit: bool = True
     self_hosted: bool = False  # no price, no expiry, and it caches its own replies
 
+    def cacheable(self, tokens: int) -> int:
+        """How much of a prefix an automatic cache holds."""
+        return tokens - tokens % self.step if tokens >= self.minimum else 0
+
 
 @lru_cache(maxsize=1024)
 def model_family(model: str) -> str:

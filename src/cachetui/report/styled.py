@@ -10,9 +10,6 @@ from cachetui.analysis.volatility import preamble_variants
 from cachetui.display import counted, dollars, safe, tokens
 
 TERMINAL_STYLES = {
-    "read": "blue",
-    "write": "yellow",
-    "uncached": "default",
     "break": "bold red",
     "good": "cyan",
     "muted": "dim",
@@ -44,15 +41,14 @@ def summary(parts: list[tuple[str, str]]) -> Text:
     return line((" · ", "muted")).join(map(line, parts))
 
 
-def caching_balance(findings: Findings) -> str | None:
+def caching_balance(findings: Findings) -> tuple[str, str] | None:
     cost, without = findings.totals.cost_usd, findings.cost_without_caching
     if cost is None or without is None or abs(cost - without) < 5e-5:
         return None
+    with_none = f"with none, this would have cost {dollars(without)}."
     if cost > without:
-        return (
-            f"Caching is a net loss of {dollars(cost - without)}: with none, this would have cost {dollars(without)}."
-        )
-    return f"Caching saved {dollars(without - cost)}: with none, this would have cost {dollars(without)}."
+        return f"Caching is a net loss of {dollars(cost - without)}: {with_none}", "break"
+    return f"Caching saved {dollars(without - cost)}: {with_none}", ""
 
 
 def peak_rate(findings: Findings) -> str | None:

@@ -13,6 +13,7 @@ from cachetui.analysis.advice import advise
 from cachetui.analysis.advice.compacting import past_compaction
 from cachetui.analysis.causes import Cause
 from cachetui.analysis.findings import CauseGroup, Findings
+from cachetui.analysis.fixes import fix
 from cachetui.analysis.inspection import first_difference_of
 from cachetui.analysis.notes import notes
 from cachetui.analysis.titles import title_of
@@ -79,7 +80,7 @@ def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[Render
     if reason.cause is Cause.COMPACTED:
         yield _indented(line(past_compaction(turn) or ""))
     else:
-        yield _indented(line(("Fix: ", "strong"), findings.fix_for(group)))
+        yield _indented(line(("Fix: ", "strong"), fix(turn, reason, difference)))
 
 
 def _costliest(findings: Findings) -> Iterator[RenderableType]:

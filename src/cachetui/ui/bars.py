@@ -35,7 +35,8 @@ def columns(values: Sequence[float], width: int, height: int) -> list[str]:
     """A chart, top row first. Where there are more values than columns, each shows the largest of its share."""
     per_column = -(-len(values) // width)
     peaks = [max(values[start : start + per_column]) for start in range(0, len(values), per_column)]
-    levels = [max(1, round(peak / (max(peaks) or 1) * height * 8)) for peak in peaks]
+    highest = max(peaks) or 1
+    levels = [max(1, round(peak / highest * height * 8)) for peak in peaks]
     repeat = max(1, min(3, width // len(levels)))
     return [
         "".join((_HEIGHTS[min(level - floor, 8) - 1] if level > floor else " ") * repeat for level in levels)

@@ -24,13 +24,13 @@ def _painter(widget: Widget) -> Painter:
     return cast(_Themed, widget.app).painter
 
 
-def spread(left: Text, right: Text, width: int, filler: str = " ") -> Text:
+def spread(left: Text, right: Text, width: int) -> Text:
     """One text at each end of a line. The left one gives way."""
     room = max(1, width - right.cell_len - 1)
     if left.cell_len > room:
         left = left.copy()
         left.truncate(room, overflow="ellipsis")
-    return left + line((filler * (width - left.cell_len - right.cell_len), "muted")) + right
+    return left + Text(" " * (width - left.cell_len - right.cell_len)) + right
 
 
 class Bar(Widget):

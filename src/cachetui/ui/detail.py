@@ -89,7 +89,6 @@ class Detail(RowList):
         stops = [index for index, row in enumerate(self.rows) if row.is_stop and (index - self.cursor) * direction > 0]
         if stops:
             if not self.has_cursor:  # room to bring even the last one to the top
-                self.set_count(len(self.rows))
                 self.virtual_size = self.virtual_size.with_height(max(self.count, stops[-1] + self.size.height))
             self.place_cursor(stops[0] if direction > 0 else stops[-1])
         return bool(stops)

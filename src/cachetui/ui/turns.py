@@ -45,7 +45,7 @@ class TurnList(RowList):
 
     def draw(self, index: int, width: int) -> Text:
         turn = self.turns[index]
-        call, usage = turn.call, turn.call.usage or turn.bill
+        call, usage = turn.call, turn.usage
         time_width = len(local_time(1e9, self._time_form)) if width >= 66 else 0
         time = f" {local_time(call.started, self._time_form):<{time_width}}" if time_width else ""
         pin = "⚑" if self.pinned == place_of(turn) else " "

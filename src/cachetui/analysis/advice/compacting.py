@@ -4,7 +4,6 @@ from math import ceil
 from typing import NamedTuple
 
 from cachetui.analysis.advice.scenario import Advice, Scenario
-from cachetui.analysis.causes import Cause
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.display import counted, dollars, tokens
 
@@ -56,7 +55,7 @@ def past_compaction(turn: Turn) -> str | None:
     if outlook is None:
         return sizes
     later = turn.conversation.turns[turn.conversation.turns.index(turn) + 1 :]
-    lasted = 1 + next((count for count, each in enumerate(later) if _is_compaction(each)), len(later))
+    lasted = 1 + next((count for count, each in enumerate(later) if each.is_compaction), len(later))
     outcome = "it has paid" if lasted >= outlook.pays_after else "it has not paid"
     return (
         f"{sizes} That cost ~{dollars(outlook.one_off)} and saves {dollars(outlook.saves_per_turn)} a turn, "
@@ -91,7 +90,3 @@ def _backtest(conversation: Conversation, scenario: Scenario, first: int) -> flo
         saving += removed * rates.read + rates.surcharge(bill, min(unread, bill.write + bill.uncached))
         last = bill.prompt
     return saving
-
-
-def _is_compaction(turn: Turn) -> bool:
-    return turn.verdict is not None and turn.verdict.reason.cause is Cause.COMPACTED

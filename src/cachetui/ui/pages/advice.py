@@ -23,24 +23,12 @@ def advice(view: View) -> Page:
         page.add(line((f"{dollars(item.saves_usd):>8}  ", "good"), (item.kind.replace("_", " "), "strong")))
         page.say(item.text, (f" Assumes {item.assumes}.", "muted"), indent=_INDENT)
     if len(plan.items) > 1:
-        page.add(
-            line(
-                (
-                    f"{dollars(sum(item.saves_usd for item in plan.items)):>8}  in all, with nothing counted twice",
-                    "good",
-                )
-            )
-        )
-    if not plan.items:
-        priced = view.findings.totals.cost_usd is not None
-        page.say(
-            (
-                "No change that was tried would have saved money."
-                if priced
-                else "No prices, so no savings to rank: Causes ranks by tokens.",
-                "good",
-            )
-        )
+        total = dollars(sum(item.saves_usd for item in plan.items))
+        page.add(line((f"{total:>8}  in all, with nothing counted twice", "good")))
+    if view.findings.totals.cost_usd is None:
+        page.say(("No prices, so no savings to rank: Causes ranks by tokens.", "good"))
+    elif not plan.items:
+        page.say(("No change that was tried would have saved money.", "good"))
     if view.turn and view.turn.cost is not None:
         _cost_of_carrying(page, view.turn)
     page.add(line())
@@ -65,5 +53,5 @@ def _cost_of_carrying(page: Page, turn: Turn) -> None:
         page.add(line((f"{dollars(max(costs)) * (not row):>8}  ", "muted"), (drawn, "write")))
     if outlook := compacting_now(turn):
         page.say(outlook)
-    for each in [each for each in turns if each.verdict and not each.is_break][-_COMPACTIONS_SHOWN:]:
+    for each in [each for each in turns if each.is_compaction][-_COMPACTIONS_SHOWN:]:
         page.say(f"Compacted before turn {each.number}. {past_compaction(each) or ''}")

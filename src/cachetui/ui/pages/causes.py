@@ -14,7 +14,7 @@ _SHOWN = 500
 def causes(view: View) -> Page:
     page, groups = Page(view.width), view.findings.causes[:_SHOWN]
     if balance := styled.caching_balance(view.findings):
-        page.say((balance, "break" if "net loss" in balance else ""))
+        page.say(balance)
     if not groups:
         page.say(("No breaks.", "good"))
         return page

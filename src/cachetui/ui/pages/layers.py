@@ -66,7 +66,7 @@ def _row(start: Callable[[], Text], entry: Callable[[], Text], width: int) -> Te
 
 def _block(item: Item, billed: tuple[str, str], marked: bool, size: float, rate: float | None) -> Text:
     path = item.path if len(item.path) <= _PATH_WIDTH else f"…{item.path[1 - _PATH_WIDTH :]}"
-    kind = item.role if item.kind <= Kind.SUMMARY else item.kind.name.lower().replace("_", " ")
+    kind = item.role if item.kind.is_text else item.kind.name.lower().replace("_", " ")
     content = "" if item.kind in (Kind.IMAGE, Kind.TOOL) else text_of(item.value, indent=False)
     if item.kind is not Kind.IMAGE and isinstance(item.value, dict):
         gist = next((item.value[key] for key in _GIST_KEYS if item.value.get(key)), None)
@@ -77,7 +77,7 @@ def _block(item: Item, billed: tuple[str, str], marked: bool, size: float, rate:
         f" {path:<{_PATH_WIDTH}} {'~' + tokens(size):>6} ",
         (f"{'' if rate is None else f'{rate:.0%}':>7}", "break" if rate else "muted"),
         (f"  {kind} ", "accent"),
-        (f"{name_of(item)} " if name_of(item) else "", "strong"),
+        (f"{tool} " if (tool := name_of(item)) else "", "strong"),
         (shorten(content, 200), "muted"),
     )
 

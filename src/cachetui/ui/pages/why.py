@@ -115,17 +115,13 @@ def _what_to_do(page: Page, turn: Turn, verdict: Verdict, difference: Difference
         page.say(("Also: ", "write"), wording.sentence(turn, other), (f" {other.confidence}", "muted"))
     inspection = difference and reason.cause in LAYER_CHANGED and inspect(turn, findings.tree, findings.library)
     if inspection and (later := list(islice(inspection.differences(), 1, _LATER_NAMED + 2))):
-        named = [f"{each.spot.path} ({_label(each)})" for each in later[:_LATER_NAMED]]
+        named = [f"{each.spot.path} ({each.spot.pattern.replace('_', ' ')})" for each in later[:_LATER_NAMED]]
         page.say(("Then: ", "write"), ", ".join(named), " and more" * (len(later) > _LATER_NAMED), ". Diff shows each.")
     if reason.cause is Cause.UNEXPLAINED:
         page.say(("Ruled out: ", "write"), ", ".join(wording.ruled_out(turn)), ".")
         page.say(("Not in the log: ", "write"), "; ".join(wording.not_in_the_log(turn)), ".")
     if happened := wording.also_happened(turn):
         page.say(("Just before, though rarely to blame: ", "muted"), ", ".join(happened), ".")
-
-
-def _label(difference: Difference) -> str:
-    return wording.label(Reason(LAYER_CHANGED[difference.layer], pattern=difference.spot.pattern)).partition(" ")[2]
 
 
 def _facts(turn: Turn, findings: Findings) -> str:
