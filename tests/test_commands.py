@@ -195,3 +195,9 @@ def test_the_report_splits_spending_by_day(traffic, agent, cli, tmp_path):
     agent.run(2).run(1, after=3 * 86400)
     days = cli("report", traffic.save(tmp_path / "a.jsonl")).out.partition("Latest days")[2].split("\n")[1:3]
     assert ["lost  " in days[0], "1 turn " in days[0], "2 turns" in days[1]] == [True] * 3
+
+
+def test_a_long_path_stays_on_one_line(cli, agent, tmp_path):
+    agent.run(2).tools.pop()
+    log = agent.run(1).traffic.save(tmp_path / ("long " * 40) / "a.jsonl")
+    assert f"{log}:3\n" in cli("report", log).out

@@ -161,6 +161,21 @@ async def test_diff_steps_on_and_takes_a_pinned_baseline(log):
         await screen.shows("against turn 1, pinned", "30 → 31")
 
 
+async def test_one_of_several_changes_opens_the_whole_text_and_never_cuts_a_key(traffic, tmp_path):
+    agent, rules, key = Agent(traffic), traffic.words(6000), "sk-ant-api03-" + "Zq7" * 200
+    for clock in ("09:00", "09:01"):
+        agent.system = [text(f"Now: {clock}\n{rules}\n{key}\nDue: {clock}\nThe end")]
+        agent.step()
+    async with screen_of(traffic.save(tmp_path / "a.jsonl")) as screen:
+        await screen.press("2", ".")
+        await screen.shows("2/2 system[0].text", "+ Due: 09:01")
+        assert "Zq7" not in screen.text
+        await screen.press("enter", "enter")
+        await screen.shows("y copy esc close", "Due: 09:01")
+        await screen.press("y")
+        assert screen.app.clipboard == agent.system[0]["text"].replace(key, "•" * len(key))
+
+
 async def test_layers_and_a_blocks_full_text(log):
     async with screen_of(log) as screen:
         await screen.press("3")

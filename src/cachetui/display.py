@@ -25,8 +25,10 @@ def shorten(text: str, length: int) -> str:
 
 
 def tokens(count: float) -> str:
+    if count >= 999_950_000:
+        return f"{count / 1e9:,.2f}B"
     if count >= 999_500:
-        return f"{count / 1e6:,.1f}M"
+        return f"{count / 1e6:.1f}M"
     if count >= 9_950:
         return f"{count / 1e3:.0f}k"
     return f"{count / 1e3:.1f}k" if count >= 1000 else f"{count:.0f}"

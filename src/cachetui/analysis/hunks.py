@@ -7,7 +7,7 @@ from itertools import accumulate
 from cachetui.analysis.patterns import common_ends, common_prefix, text_pattern
 from cachetui.analysis.values import Spot
 
-_CONTEXT = 400  # characters kept either side of a change
+_CONTEXT = 400  # characters kept either side of a change, and on to the end of a line, so that no key is cut
 _MOST_LINES = 3000
 
 
@@ -27,10 +27,12 @@ def hunks(spot: Spot) -> Iterator[Spot]:
     changes = [code[1:] for code in SequenceMatcher(None, lines[0], lines[1]).get_opcodes() if code[0] != "equal"]
     for number, (a, b, c, d) in enumerate(changes):
         gone, come = old[was[a] : was[b]], new[now[c] : now[d]]
-        before, after = new[max(0, now[c] - _CONTEXT) : now[c]], new[now[d] : now[d] + _CONTEXT]
+        top = new.rfind("\n", 0, max(0, now[c] - _CONTEXT)) + 1
+        bottom = new.find("\n", now[d] + _CONTEXT) + 1 or len(new)
+        before, after = new[top : now[c]], new[now[d] : bottom]
         sides = before + gone + after, before + come + after
         if number == 0:
-            yield Spot(spot.path, spot.pattern, *sides, spot.byte)
+            yield Spot(spot.path, spot.pattern, *sides, spot.byte, (new, top))
         elif gone != come:
             byte = len(new[: now[c]].encode()) + common_prefix(gone.encode(), come.encode())
-            yield Spot(spot.path, text_pattern(*sides), *sides, byte)
+            yield Spot(spot.path, text_pattern(*sides), *sides, byte, (new, top))

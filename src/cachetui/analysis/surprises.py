@@ -26,9 +26,8 @@ def explain(turn: Turn, prompt: Prompt, match: Match, tree: Tree, changes: Chang
         reasons.append(Reason(Cause.REROUTED))
     elif route.host and before.host and route.host != before.host:
         reasons.append(Reason(Cause.REROUTED, "likely"))
-    underway = (
-        baseline.call.first_byte or baseline.call.duration or _RESPONSE_UNDER_WAY * (not match.is_echoed_by(prompt))
-    )
+    assumed = 0 if match.is_echoed_by(prompt) else _RESPONSE_UNDER_WAY
+    underway = baseline.call.first_byte or baseline.call.duration or assumed
     gap = turn.since(baseline)
     if gap is not None and gap < underway and baseline.bill.read < (turn.expected_read or 0):
         reasons.append(Reason(Cause.CONCURRENT, "likely"))

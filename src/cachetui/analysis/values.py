@@ -16,6 +16,7 @@ class Spot(Struct, gc=False):
     old: str
     new: str
     byte: int | None = None  # only between two strings
+    within: tuple[str, int] | None = None  # if `new` is a part of a text: that text, and where the part starts
 
 
 def first_difference(old: Json, new: Json, path: str, *, verbatim: bool = False) -> Spot:

@@ -18,7 +18,7 @@ from cachetui.engine.reading import read_logs
 from cachetui.errors import UsageError
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.console import Console, RenderableType
 
     from cachetui.analysis.findings import Findings
     from cachetui.analysis.turn import Turn
@@ -121,10 +121,11 @@ def _console() -> Console:
     return console
 
 
-def _show(console: Console, renderables: Iterable[object]) -> None:
+def _show(console: Console, renderables: Iterable[RenderableType]) -> None:
+    from rich.console import Group
+
     with console.capture() as capture:
-        for renderable in renderables:
-            console.print(renderable)
+        console.print(Group(*renderables), crop=False)
     print(*(row.rstrip() for row in capture.get().rstrip("\n").split("\n")), sep="\n")
 
 

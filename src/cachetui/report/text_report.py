@@ -56,7 +56,7 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
         yield from (Padding(line(remark), (0, 0, 0, 2), expand=False) for remark in remarks)
     if findings.problems:
         yield _heading("Problems")
-        yield from (line(f"  {problem}") for problem in findings.problems[:_PROBLEMS_SHOWN])
+        yield from (_unbroken(line(f"  {problem}")) for problem in findings.problems[:_PROBLEMS_SHOWN])
         yield from _more(len(findings.problems) - _PROBLEMS_SHOWN)
 
 
@@ -68,7 +68,7 @@ def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[Render
     style = "good" if reason.cause is Cause.COMPACTED else "break"
     yield line((f"{styled.loss(group):>9}  {label(reason)}", style), (f"  {' · '.join(details)}", "muted"))
     which = "Costliest: " * (len(group.turns) > 1)
-    yield _indented(line((f"{which}{findings.file_of(turn)}:{turn.call.line}", "muted")))
+    yield _unbroken(line(" " * _INDENT, (f"{which}{findings.file_of(turn)}:{turn.call.line}", "muted")))
     yield _indented(line(sentence(turn, reason), (f" ({reason.confidence})", "muted")))
     if difference := first_difference_of(turn, findings.tree, findings.library):
         for text in (line(styled.place(difference)), *styled.difference_lines(difference, width)):
@@ -129,6 +129,12 @@ def _heading(title: str) -> Text:
 
 def _indented(text: Text) -> Padding:
     return Padding(text, (0, 0, 0, _INDENT), expand=False)
+
+
+def _unbroken(text: Text) -> Text:
+    """For a file and line, which must stay in one piece to be clicked or copied."""
+    text.no_wrap, text.overflow = True, "ignore"
+    return text
 
 
 def _more(count: int) -> Iterator[Text]:

@@ -15,7 +15,7 @@ from cachetui.ui.canvas import spread
 from cachetui.ui.pages.page import FullText, Page, Row, View, name
 
 _CONTEXT_LINES = 2
-_REACH = 20_000  # characters in which context lines are looked for
+_LONGEST_CONTEXT = 2000  # characters of a line; the screen shows far fewer
 
 
 def diff(view: View) -> Page:
@@ -43,7 +43,8 @@ def diff(view: View) -> Page:
 
 def full_text(difference: Difference) -> FullText:
     spot = difference.spot
-    return FullText(spot.path, lambda: spot.new or spot.old, common_prefix(spot.old, spot.new))
+    whole, start = spot.within or (spot.new or spot.old, 0)
+    return FullText(spot.path, lambda: whole, start + common_prefix(spot.old, spot.new))
 
 
 def _show(page: Page, difference: Difference) -> None:
@@ -62,13 +63,13 @@ def _show(page: Page, difference: Difference) -> None:
     if "•" not in new.plain + old.plain:  # not of a masked key
         sides = (text[start : start + 1].encode().hex(" ") or "the end" for text in (spot.old, spot.new))
         caret += line((f" UTF-8: {' → '.join(sides)}", "muted"))
-    above = spot.new[max(0, top - _REACH) : top].split("\n")[-1 - _CONTEXT_LINES : -1]
-    below = spot.new[len(spot.new) - bottom :][:_REACH].split("\n")[:_CONTEXT_LINES] if bottom else []
+    above = spot.new[:top].rsplit("\n", _CONTEXT_LINES + 1)[-1 - _CONTEXT_LINES : -1]
+    below = spot.new[len(spot.new) - bottom :].split("\n", _CONTEXT_LINES)[:_CONTEXT_LINES] if bottom else []
     page.add(*map(_context, above), old, new, caret, *map(_context, below), opens=opens)
 
 
 def _context(text: str) -> Text:
-    return line((f"  {text}", "muted"))
+    return line((f"  {text[:_LONGEST_CONTEXT]}", "muted"))
 
 
 def _what_is_new(inspection: Inspection) -> str:
