@@ -48,6 +48,15 @@ def test_prices(report, model, usage, cost):
     assert report(one_call(usage, model))["totals"]["cost_usd"] == (cost and pytest.approx(cost))
 
 
+@pytest.mark.parametrize(
+    ("when", "price"),
+    [("2025-06-01T00:29", 0.135), ("2025-06-01T00:30", 0.55), ("2025-09-28T23:59", 0.56), ("2025-09-29T00:00", 0.28)],
+)
+def test_a_price_follows_the_date_and_the_time_of_day(report, when, price):
+    line = one_call({"prompt_tokens": 10**6}, "deepseek-reasoner", "https://api.deepseek.com/chat/completions")
+    assert report(line.replace(b"2026-12-01T09:00", when.encode()))["totals"]["cost_usd"] == pytest.approx(price)
+
+
 def test_a_compaction_pass_is_billed_though_the_totals_leave_it_out(report):
     passes = [anthropic(uncached=50_000, type="compaction"), anthropic(uncached=2000, type="message")]
     assert counts(report(one_call(anthropic(uncached=2000, iterations=passes)))) == [1, 0, 0, 52_000]

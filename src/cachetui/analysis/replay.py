@@ -73,7 +73,7 @@ class Replay:
 
     def price(self, turn: Turn) -> None:
         call, usage = turn.call, turn.call.usage
-        rates = turn.rates = self._prices.rates(call.route, call.started, turn.bill.prompt)
+        rates = turn.rates = self._prices.rates(call.route, call.started, turn.bill)
         if rates is None:
             return
         if turn.verdict:
@@ -81,7 +81,7 @@ class Replay:
         if usage:
             turn.cost = rates.cost(usage)
             for model, advice in call.advisors:
-                its_rates = self._prices.rates(Route(model, host=call.route.host), call.started, advice.prompt)
+                its_rates = self._prices.rates(Route(model, host=call.route.host), call.started, advice)
                 turn.cost += its_rates.cost(advice) if its_rates else 0
 
     def _replay_request(self, turn: Turn, prompt: Prompt, match: Match | None, previous: Turn | None) -> Match | None:

@@ -6,7 +6,7 @@ from cachetui.analysis.cache import Entry, Rung
 from cachetui.analysis.causes import Cause, Verdict
 from cachetui.analysis.prompt import Prompt
 from cachetui.providers.call import HOUR, Call, Usage
-from cachetui.providers.prices import Rates
+from cachetui.providers.rates import Rates
 from cachetui.providers.rules import Rules
 
 

@@ -55,7 +55,7 @@ class Session:
         self._tree.grow(batch.blocks)
         self._ledger.add(file, batch.calls, lines_before)
         for call in batch.calls[:1]:  # loads the price tables while other cores are still reading
-            self.prices.rates(call.route, call.started, 0)
+            self.prices.look_up(call.route)
         earlier = file.problems if batch.start else []
         file.problems = list(dict.fromkeys([*earlier, *((line + lines_before, why) for line, why in batch.problems)]))
 

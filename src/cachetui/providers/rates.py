@@ -1,0 +1,44 @@
+"""What tokens cost: at one moment, and over time."""
+
+from msgspec import Struct
+
+from cachetui.providers.call import Usage
+
+HALF_HOUR = 1800  # off-peak prices begin on the hour or the half hour
+
+
+class Rates(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
+    """US dollars for one token, or one search."""
+
+    input: float
+    output: float
+    read: float
+    write: float
+    write_long: float
+    search: float = 0
+
+    def prompt_cost(self, read: float, write: float, write_long: float, uncached: float) -> float:
+        written = (write - write_long) * self.write + write_long * self.write_long
+        return read * self.read + written + uncached * self.input
+
+    def cost(self, usage: Usage) -> float:
+        prompt = self.prompt_cost(usage.read, usage.write, usage.write_long, usage.uncached)
+        return prompt + usage.output * self.output + usage.searches * self.search
+
+    def surcharge(self, usage: Usage, lost: int) -> float:
+        """What the first `lost` tokens behind the read cost above the read price. Long writes come first."""
+        write = min(lost, usage.write)
+        return self.prompt_cost(0, write, min(write, usage.write_long), lost - write) - lost * self.read
+
+
+class Tiers(Struct, frozen=True, gc=False, array_like=True):
+    limits: tuple[int, ...]  # the largest prompt of each tier but the last
+    rates: tuple[Rates, ...]
+
+
+class Schedule(Struct, frozen=True, gc=False, array_like=True):
+    """A route's prices at all times."""
+
+    starts: tuple[float, ...] = ()  # when a new price list came in
+    days: tuple[tuple[Tiers | None, ...], ...] = ((None,),)  # under each list: for the day, or for each half hour
+    flat: Rates | None = None  # where neither time nor size matters
