@@ -4,16 +4,20 @@ import re
 from collections import defaultdict, deque
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from cachetui.analysis.cache import MarkerCache
 from cachetui.analysis.causes import LAYER_CHANGED, Cause, Reason, Verdict
 from cachetui.analysis.fixes import fix
 from cachetui.analysis.inspection import first_difference_of
+from cachetui.analysis.pooling import pooled, summed
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.errors import Problem
 from cachetui.ingest.library import Library
+from cachetui.providers.call import Usage
+from cachetui.providers.rates import Rates
 
 _MESSAGE_INDEX = re.compile(r"(?<=^messages\[)\d+|(?<=^input\[)\d+|(?<=^contents\[)\d+")
 
@@ -75,47 +79,47 @@ class Findings:
         return [(turn, verdict) for turn in self.turns if (verdict := turn.verdict)]
 
     @cached_property
+    def uncounted(self) -> list[Turn]:
+        """Billed by a server that did not say how much it read."""
+        return [turn for turn in self.turns if turn.rules.self_hosted and turn.call.usage and not turn.read_is_known]
+
+    @cached_property
     def largest_prompt(self) -> int:
         return max(turn.usage.prompt for turn in self.turns) if self.turns else 0
 
     @cached_property
+    def _by_rates(self) -> dict[Rates | None, Usage]:
+        return pooled(map(attrgetter("rates", "call.usage"), self.turns))
+
+    @cached_property
     def totals(self) -> Totals:
-        read = write = uncached = output = measured = 0
-        cost: float | None = None
-        any_usage = any_read = False
-        for turn in self.turns:
-            if usage := turn.call.usage:
-                any_usage = True
-                read, write, uncached = read + usage.read, write + usage.write, uncached + usage.uncached
-                output += usage.output
-                if usage.counted or turn.read_is_known:
-                    any_read, measured = True, measured + usage.read + usage.write + usage.uncached
-                if turn.cost is not None:
-                    cost = (cost or 0) + turn.cost
+        usage, any_usage = summed(self._by_rates.values()), bool(self._by_rates)
+        measured = usage.prompt - summed(turn.usage for turn in self.uncounted).prompt
+        costs = [turn.cost for turn in self.turns if turn.cost is not None]
+        cost = sum(costs) if costs else None
         losses = [verdict.lost_usd for _, verdict in self.judged if verdict.lost_usd is not None]
         return Totals(
             len(self.billed),
-            read if any_read else None,
-            write if any_usage else None,
-            uncached if any_usage else None,
-            output if any_usage else None,
+            usage.read if any(turn.read_is_known for turn in self.turns) else None,
+            usage.write if any_usage else None,
+            usage.uncached if any_usage else None,
+            usage.output if any_usage else None,
             cost,
             sum(losses) if losses or cost is not None else None,
             sum(verdict.lost for _, verdict in self.judged),
             sum(turn.is_break for turn, _ in self.judged),
-            read / measured if measured else None,
+            usage.read / measured if measured else None,
         )
 
     @cached_property
     def cost_without_caching(self) -> float | None:
         if self.totals.cost_usd is None:
             return None
-        difference = 0.0
-        for turn in self.turns:
-            if (usage := turn.call.usage) and (rates := turn.rates):
-                cached = rates.prompt_cost(usage.read, usage.write, usage.write_long, 0)
-                difference += (usage.read + usage.write) * rates.input - cached
-        return self.totals.cost_usd + difference
+        return self.totals.cost_usd + sum(
+            usage.prompt * rates.input - rates.prompt_cost(usage.read, usage.write, usage.write_long, usage.uncached)
+            for rates, usage in self._by_rates.items()
+            if rates
+        )
 
     @cached_property
     def causes(self) -> list[CauseGroup]:

@@ -9,25 +9,15 @@ COUNT_FLAGS = "start vLLM with --enable-prompt-tokens-details, or SGLang with --
 
 
 def notes(findings: Findings) -> list[str]:
-    unbilled = uncounted = usage_only = 0
-    unpriced: Counter[str] = Counter()
-    gaps: Counter[str] = Counter()
-    for turn in findings.billed:
-        call = turn.call
-        if call.usage is None:
-            unbilled += 1
-        elif not call.usage.counted and not turn.read_is_known:
-            uncounted += 1
-        elif turn.cost is None:
-            unpriced[call.route.model or "an unnamed model"] += 1
-        if call.gap:
-            gaps[call.gap] += 1
-        elif turn.prompt is None:
-            usage_only += 1
+    turns, uncounted = findings.billed, set(findings.uncounted)
+    costless = [turn.call for turn in turns if turn.cost is None and turn not in uncounted]
+    unpriced = Counter(call.route.model or "an unnamed model" for call in costless if call.usage)
+    gaps = Counter(turn.call.gap for turn in turns if turn.call.gap or turn.prompt is None)
+    unbilled, usage_only = len(costless) - unpriced.total(), gaps.pop(None, 0)
     models = ", ".join(model for model, _ in unpriced.most_common(3))
     remarks = [
         (unbilled, "no usage in the log: left out of the totals, and judged on estimates"),
-        (uncounted, f"no cached count from the server, so judged on estimates. To get one, {COUNT_FLAGS}"),
+        (len(uncounted), f"no cached count from the server, so judged on estimates. To get one, {COUNT_FLAGS}"),
         (unpriced.total(), f"no price ({models}): counted in tokens, and left out of the dollars"),
         (usage_only, "no whole request in the log: judged on usage alone, with no diverging byte"),
         *((count, f"no record of {gap}") for gap, count in gaps.items()),

@@ -25,6 +25,11 @@ class Rates(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
         prompt = self.prompt_cost(usage.read, usage.write, usage.write_long, usage.uncached)
         return prompt + usage.output * self.output + usage.searches * self.search
 
+    def saving(self, old: Usage, new: Usage) -> float:
+        return self.prompt_cost(
+            old.read - new.read, old.write - new.write, old.write_long - new.write_long, old.uncached - new.uncached
+        )
+
     def surcharge(self, usage: Usage, lost: int) -> float:
         """What the first `lost` tokens behind the read cost above the read price. Long writes come first."""
         write = min(lost, usage.write)

@@ -81,12 +81,13 @@ def _backtest(conversation: Conversation, scenario: Scenario, first: int) -> flo
         bill, rates = scenario.bill(turn), turn.rates
         if rates is None or turn.number < first:
             continue
-        if bill.prompt < last - SUMMARY:  # really compacted, or rewound
+        if (prompt := bill.prompt) < last - SUMMARY:  # really compacted, or rewound
             removed = 0
         elif last - removed > COMPACT_AT and (outlook := _outlook(turn, last - removed, floor, SUMMARY)):
             saving, removed = saving - outlook.one_off, last - floor
-        # The removed history lies behind the preamble. On a miss it would have been written, not read.
-        unread = min(removed, max(0, removed + floor - SUMMARY - bill.read))
-        saving += removed * rates.read + rates.surcharge(bill, min(unread, bill.write + bill.uncached))
-        last = bill.prompt
+        if removed:  # it lies behind the preamble, so on a miss it would have been written and not read
+            unread = removed + floor - SUMMARY - bill.read
+            saving += removed * rates.read
+            saving += rates.surcharge(bill, min(unread, removed, bill.write + bill.uncached)) if unread > 0 else 0
+        last = prompt
     return saving

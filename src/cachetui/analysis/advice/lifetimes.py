@@ -1,11 +1,13 @@
 """The bill under the other lifetime, or with keep-alive reads, given the real gaps."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from math import ceil
 
 from cachetui.analysis.advice.markers import without_markers
 from cachetui.analysis.advice.scenario import Advice, Bills, Scenario, reading
+from cachetui.analysis.pooling import pooled
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted, dollars, span
 from cachetui.providers.call import HOUR, SHORT
@@ -14,7 +16,7 @@ PING_EVERY = 270  # seconds
 _MOST_PINGS = 14  # beyond these, pings cost more than writing the entry again
 _SAME_GAPS = "the pauses between requests stay as they were"
 
-Option = tuple[Advice, Bills]
+Option = tuple[Advice, Callable[[], Bills]]  # most are turned down, so their bills are never worked out
 
 
 def change_lifetimes(scenario: Scenario) -> None:
@@ -25,9 +27,9 @@ def change_lifetimes(scenario: Scenario) -> None:
             scenario.adopt(advice, bills)
             scenario.settled.update(bills)
         options = list(_options(scenario))
-    for advice, bills in options:
+    for advice, rebill in options:
         if advice.saves_usd > scenario.floor:
-            scenario.adopt(advice, bills)
+            scenario.adopt(advice, rebill())
         elif advice.saves_usd < 0:
             scenario.remarks.append(advice.text)
 
@@ -55,9 +57,22 @@ def _kept(turn: Turn, lifetime: float) -> int:
     return next((rung.tokens for rung in turn.ladder if rung.idle <= lifetime), 0)
 
 
+def _with_lifetime(
+    scenario: Scenario, turns: list[Turn], reads: dict[Turn, int], *, long: bool
+) -> tuple[float, Callable[[], Bills]]:
+    """`reads`: of the turns after a pause. The others read as they did, and only their writes are priced anew."""
+
+    def bills(turns: Iterable[Turn]) -> Bills:
+        return {turn: reading(bill := scenario.bill(turn), reads.get(turn, bill.read), long=long) for turn in turns}
+
+    steady = pooled((turn.rates, scenario.bill(turn)) for turn in turns if turn not in reads)
+    saving = sum(rates.saving(bill, reading(bill, bill.read, long=long)) for rates, bill in steady.items() if rates)
+    return saving + scenario.saving(bills(reads)), lambda: bills(turns)
+
+
 def _one_hour(scenario: Scenario, turns: list[Turn], sender: str) -> Option:
-    bills = {turn: reading(bill := scenario.bill(turn), max(bill.read, _kept(turn, HOUR)), long=True) for turn in turns}
-    saving, pauses = scenario.saving(bills), sum(bills[turn].read > scenario.bill(turn).read for turn in turns)
+    reads = _bridged(scenario, turns, HOUR)
+    (saving, bills), pauses = _with_lifetime(scenario, turns, reads, long=True), len(reads)
     how = f"in Claude Code's settings for {sender}" if sender else 'by adding "ttl": "1h" to every marker'
     text = f"Use the 1-hour lifetime, {how}. It bridges {counted(pauses, 'pause')}, which outweighs its dearer writes."
     if saving < 0:
@@ -67,20 +82,17 @@ def _one_hour(scenario: Scenario, turns: list[Turn], sender: str) -> Option:
 
 
 def _five_minutes(scenario: Scenario, turns: list[Turn], sender: str) -> Option:
-    bills, latest = {}, turns[0]
-    for turn in turns:
-        bill = scenario.bill(turn)
-        paused = turn.ladder or (turn.idle or turn.since(latest) or 0) > SHORT
-        if paused or bill.write_long:
-            bills[turn] = reading(bill, min(bill.read, _kept(turn, SHORT)) if paused else bill.read, long=False)
-        latest = turn
-    saving = scenario.saving(bills)
+    reads = {
+        turn: min(scenario.bill(turn).read, _kept(turn, SHORT))
+        for latest, turn in pairwise([turns[0], *turns])
+        if turn.ladder or (turn.idle or turn.since(latest) or 0) > SHORT
+    }
+    saving, bills = _with_lifetime(scenario, turns, reads, long=False)
     how = f"in Claude Code's settings for {sender}" if sender else 'by taking "ttl": "1h" off the markers'
     text = f"Use the 5-minute lifetime, {how}. The hour's dearer writes bridge too few pauses to pay."
     if saving < 0:
-        text = (
-            f"The 1-hour lifetime{f' for {sender}' * bool(sender)} pays: 5 minutes would cost {dollars(-saving)} more."
-        )
+        whose = f" for {sender}" * bool(sender)
+        text = f"The 1-hour lifetime{whose} pays: 5 minutes would cost {dollars(-saving)} more."
     return Advice("ttl_5m", saving, text, _SAME_GAPS), bills
 
 
@@ -95,7 +107,7 @@ def _keep_warm(scenario: Scenario, turns: list[Turn], banked: float) -> Option |
         for ping in range(1, min(_MOST_PINGS, int(gap // PING_EVERY)) + 1):
             gains[ping] -= turn.cached * turn.rates.read
         if turn.ladder and (needed := max(1, ceil((turn.ladder[0].idle - SHORT) / PING_EVERY))) <= _MOST_PINGS:
-            gains[needed] += scenario.saving(_bridged(scenario, [turn], _MOST_PINGS))
+            gains[needed] += scenario.saving(_pinged(scenario, [turn], _MOST_PINGS))
     pings = max(range(len(gains)), key=lambda count: sum(gains[: count + 1]))
     saving = sum(gains[: pings + 1])
     if saving <= banked:
@@ -105,9 +117,14 @@ def _keep_warm(scenario: Scenario, turns: list[Turn], banked: float) -> Option |
     if banked:
         text += f" This replaces the 1-hour lifetime, and saves {dollars(saving)} in all."
     assumes = f"{_SAME_GAPS}; pings after a conversation's last turn are paid for too"
-    return Advice("keep_warm", saving - banked, text, assumes), _bridged(scenario, turns, pings)
+    return Advice("keep_warm", saving - banked, text, assumes), lambda: _pinged(scenario, turns, pings)
 
 
-def _bridged(scenario: Scenario, turns: list[Turn], pings: int) -> Bills:
-    reach = pings * PING_EVERY + SHORT
-    return {turn: reading(bill := scenario.bill(turn), max(bill.read, _kept(turn, reach))) for turn in turns}
+def _pinged(scenario: Scenario, turns: list[Turn], pings: int) -> Bills:
+    reads = _bridged(scenario, turns, pings * PING_EVERY + SHORT)
+    return {turn: reading(scenario.bill(turn), read) for turn, read in reads.items()}
+
+
+def _bridged(scenario: Scenario, turns: list[Turn], lifetime: int) -> dict[Turn, int]:
+    """The turns that would have read more, had their entries lived that long, and how much."""
+    return {turn: kept for turn in turns if turn.ladder and (kept := _kept(turn, lifetime)) > scenario.bill(turn).read}

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from cachetui.analysis.advice.scenario import Advice, Bills, Scenario, by_preamble, prompt_cost
 from cachetui.analysis.cache import MarkerCache, predicted_bill
 from cachetui.analysis.causes import MARKER_FAULTS, NOISE, Cause
+from cachetui.analysis.pooling import summed
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted
@@ -76,11 +77,8 @@ def without_markers(scenario: Scenario) -> list[tuple[Advice, Bills]]:
     """Where writing costs more than reading saves."""
     options = []
     for turns in by_preamble((turn for turn in scenario.turns if turn not in scenario.settled), scenario.findings):
-        written, read = (
-            sum(scenario.bill(turn).write for turn in turns),
-            sum(scenario.bill(turn).read for turn in turns),
-        )
-        if len(turns) < 3 or read > 2 * written:
+        total = summed(map(scenario.bill, turns))
+        if len(turns) < 3 or total.read > 2 * total.write:
             continue
         bills = {turn: Usage(uncached=turn.bill.prompt) for turn in turns}
         if (saving := scenario.saving(bills)) > scenario.floor:

@@ -34,17 +34,7 @@ class Scenario:
         return self.bills.get(turn) or turn.bill
 
     def saving(self, bills: Bills) -> float:
-        saving = 0.0
-        for turn, new in bills.items():
-            old = self.bills.get(turn) or turn.bill
-            if turn.rates:  # prices are linear, so the difference can be priced
-                saving += turn.rates.prompt_cost(
-                    old.read - new.read,
-                    old.write - new.write,
-                    old.write_long - new.write_long,
-                    old.uncached - new.uncached,
-                )
-        return saving
+        return sum(turn.rates.saving(self.bill(turn), new) for turn, new in bills.items() if turn.rates)
 
     def adopt(self, advice: Advice, bills: Bills) -> None:
         self.advice.append(advice)
@@ -57,8 +47,6 @@ def prompt_cost(turn: Turn, bill: Usage) -> float:
 
 def reading(bill: Usage, read: int, *, long: bool | None = None) -> Usage:
     """The same prompt with another read. What is no longer read is written; `long` sets the writes' lifetime."""
-    if read == bill.read and long is not None:
-        return Usage(read, bill.write, bill.uncached, 0, bill.write * long)
     read = min(read, bill.prompt)
     write = max(0, bill.read + bill.write - read)
     write_long = min(write, max(0, bill.write_long - (read - bill.read))) if long is None else write * long
