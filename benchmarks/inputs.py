@@ -5,7 +5,7 @@ from pathlib import Path
 
 from traffic import Agent, Traffic, as_stream, text
 
-_IDS = re.compile(rb'("(?:msg|req)_|"(?:[a-zA-Z]*[uU]uid|sessionId|agentId|requestRef)": ?")(\w)')
+_IDS = re.compile(rb'("(?:msg|req)_|"(?:[a-zA-Z]*[uU]uid|sessionId|agentId)": ?")(\w)')
 
 
 def request_log(path: Path, megabytes: int, shape: str, seed: int) -> Path:

@@ -91,3 +91,11 @@ def test_several_processes_at_once(log):
     ]
     outputs = {run.communicate()[0] for run in runs}
     assert (len(outputs), [run.returncode for run in runs]) == (1, [0, 0, 0])
+
+
+def test_a_file_that_shares_its_history_with_another_opens_alone(traffic, log, reads, report, tmp_path):
+    fork = tmp_path / "b.jsonl"
+    fork.write_bytes(traffic.encode(traffic.lines[1:]))
+    report(log, fork)
+    alone = report(fork)
+    assert (len(reads), [turn["cause"] for turn in alone["turns"]]) == (2, [None, "tools_changed", None])

@@ -10,6 +10,7 @@ from traffic import Agent, Chat, Traffic, as_stream, text
 
 from cachetui.engine import loader
 from cachetui.ingest.formats import request_log
+from cachetui.providers import rendering
 
 
 def interleaved(seed, steps=30, size=4000):
@@ -74,7 +75,10 @@ def test_every_fast_path_gives_what_the_plain_one_gives(seed, report, monkeypatc
     log = traffic.encode([line | {"response": as_stream(line["response"])} for line in lines])
     log = log.replace(b"\n", b"\nnot json\n", 2)
 
+    monkeypatch.setattr(rendering, "_LONG", 1)
     skipping = report(log)
+    monkeypatch.setattr(rendering, "_LONG", 2**40)
+    monkeypatch.setattr(rendering, "_REMEMBERED", 5 * seed)
     monkeypatch.setattr(request_log, "WORTH_SKIPPING", 2**40)
     plain = report(log)
     monkeypatch.setattr(loader, "PART_SIZE", 30_000 + 70_000 * seed)

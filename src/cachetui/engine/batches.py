@@ -8,9 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from cachetui.errors import UnreadableError
-from cachetui.ingest.files import open_log
+from cachetui.ingest.files import MAX_LINE, open_log
 from cachetui.ingest.fingerprint import fingerprint
-from cachetui.ingest.scanner import MAX_LINE, Layout, Scanner, recognise
+from cachetui.ingest.recognition import Layout, recognise
+from cachetui.ingest.scanner import Scanner
 from cachetui.providers.blocks import Block
 from cachetui.providers.call import Call
 from cachetui.providers.digest import Digester
@@ -39,6 +40,7 @@ class Cursor:
 
     def __init__(self, path: str, layout: Layout, offset: int = 0, digester: Digester | None = None) -> None:
         self._digester = digester or Digester()
+        self._digester.renderer.turn_to(path)
         self._scanner = Scanner(path, layout, self._digester.call, offset)
 
     def read(self, stream: io.BufferedReader, *, until: float = float("inf"), growing: bool) -> Batch:
@@ -71,11 +73,11 @@ def read_part(part: Part, growing: bool, digester: Digester | None = None) -> Ba
 
 
 def read_packed(parts: list[Part], growing: bool, load: int) -> list[bytes]:
-    return [msgspec.msgpack.encode(read_part(part, growing, _digester(load, part.path))) for part in parts]
+    return [msgspec.msgpack.encode(read_part(part, growing, _digester(load))) for part in parts]
 
 
 @lru_cache(maxsize=1)
-def _digester(load: int, path: str) -> Digester:
+def _digester(load: int) -> Digester:
     """A process gets a file's parts in order, so a part need not repeat the blocks of those before it."""
     return Digester()
 

@@ -16,7 +16,7 @@ from cachetui.errors import UnreadableError
 from cachetui.ingest.files import BUFFER, find, identity, is_at, reason
 from cachetui.ingest.fingerprint import fingerprint
 from cachetui.ingest.library import LogFile
-from cachetui.ingest.scanner import recognise
+from cachetui.ingest.recognition import recognise
 from cachetui.ingest.tail import Found, Tail, signature
 
 _ACTIVE_FILES = 24

@@ -1,9 +1,11 @@
 """Counts each call once, however many files hold it and however often they are read."""
 
 from collections.abc import Iterable
+from sys import intern
 
 from msgspec.structs import replace
 
+from cachetui.ingest.exchange import Lineage
 from cachetui.ingest.library import Library, LogFile
 from cachetui.providers.call import Call, Route
 
@@ -27,17 +29,14 @@ class Ledger:
     def add(self, file: LogFile, calls: Iterable[Call], lines_before: int) -> None:
         order = self._last_order.get(file.number, 0)
         for call in calls:
-            call.file, call.line = file.number, call.line + lines_before
+            call.file = file.number
+            call.line += lines_before
             call.route = self._routes.setdefault(call.route, call.route)
             order = call.order = call.started or order
-            lineage = call.lineage
+            if lineage := call.lineage:
+                lineage.session, lineage.client = intern(lineage.session), intern(lineage.client)
             if lineage and lineage.key:
-                if previous := self.calls.get(lineage.previous or ""):
-                    call.order = max(order, previous.order + _MOMENT)
-                key = lineage.key
-                if call.request_id and not (lineage.client and call.id):  # a side call is known by this id alone
-                    key = self._by_request.setdefault(call.request_id, key)
-                self._add_named(key, call)
+                self._add_named(call, lineage)
             else:
                 self._add_logged(file, call)
         self._last_order[file.number] = order
@@ -68,10 +67,16 @@ class Ledger:
         self.calls[key] = call
         self.fresh.append(call)
 
-    def _add_named(self, key: str, call: Call) -> None:
-        known = self.calls.get(key)
-        if known is None:
-            self.calls[key] = call
+    def _add_named(self, call: Call, lineage: Lineage) -> None:
+        key = lineage.key
+        if call.id == key:
+            call.id = key  # one string in place of two
+        if (previous := self.calls.get(lineage.previous or "")) and call.order <= previous.order:
+            call.order = previous.order + _MOMENT
+        if call.request_id and not (lineage.client and call.id):  # a side call is known by this id alone
+            key = self._by_request.setdefault(call.request_id, key)
+        known = self.calls.setdefault(key, call)
+        if known is call:
             self.fresh.append(call)
         elif _is_recount(known, call):
             if call.usage and known.usage and call.usage.output > known.usage.output:

@@ -15,7 +15,8 @@ from cachetui.engine.batches import Batch, Part, read_packed, unpack
 from cachetui.engine.index import Index
 from cachetui.errors import UnreadableError, UsageError
 from cachetui.ingest.formats import FORMATS
-from cachetui.ingest.scanner import recognise
+from cachetui.ingest.recognition import recognise
+from cachetui.ingest.scanner import TORN
 
 if TYPE_CHECKING:
     from concurrent.futures import ProcessPoolExecutor
@@ -115,7 +116,7 @@ def _lasts(batch: Batch) -> bool:
     """Whether the same file would give the same batch next time."""
     if batch.layout is None:
         return not batch.problems
-    return FORMATS[batch.layout.format].self_contained and not any("cut short" in text for _, text in batch.problems)
+    return FORMATS[batch.layout.format].self_contained and all(why != TORN for _, why in batch.problems)
 
 
 def _tasks(sources: list[Source]) -> Iterator[list[Part]]:

@@ -14,7 +14,7 @@ from cachetui.engine.loader import Loader, Source
 from cachetui.errors import Problem, UnreadableError, UsageError
 from cachetui.ingest.files import find
 from cachetui.ingest.formats import EXPECTED
-from cachetui.ingest.scanner import recognise
+from cachetui.ingest.recognition import recognise
 
 if TYPE_CHECKING:
     from cachetui.analysis.findings import Findings

@@ -31,6 +31,11 @@ def strict_json(data: bytes | str) -> bytes:
     return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
 
 
+def mend(data: bytes) -> bytes:
+    """The record in a line that a logger has prefixed, or a lenient writer has written."""
+    return strict_json(data[max(0, data.find(b'{"')) :])
+
+
 def seconds(milliseconds: Json) -> float | None:
     """None for anything but a duration: no call is dropped over this."""
     try:
@@ -44,7 +49,7 @@ def epoch(value: Json) -> float | None:
     """Seconds since 1970 from ISO 8601, an HTTP date, or an epoch time in any unit. No zone means UTC."""
     if value is None or value == "":
         return None
-    if type(value) is str and not value.replace(".", "", 1).isdigit():
+    if type(value) is str and (":" in value or not value.replace(".", "", 1).isdigit()):
         moment = _moment(value)
         when = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     else:

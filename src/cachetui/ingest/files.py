@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 MAX_UNPACKED = 64 * 2**30
+MAX_LINE = 2**28
+MAX_NOISE = 200_000  # lines in a row with no record among them
+TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
 BUFFER = 2**22  # a line longer than this is put together from pieces, at half the speed
 
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"

@@ -14,7 +14,8 @@ from cachetui.ingest.exchange import Exchange
 from cachetui.ingest.files import BUFFER, is_at, open_log, reason
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import Label
-from cachetui.ingest.scanner import Layout, Scanner
+from cachetui.ingest.recognition import Layout
+from cachetui.ingest.scanner import Scanner
 
 _ROTATED = re.compile(r"(?<=\.)(jsonl|ndjson|json|log)[.-][^/\\]*$")
 _WHOLE_FILES_KEPT = 6

@@ -1,92 +1,26 @@
-"""Recognises a file's format, and feeds its records to that format's reader."""
+"""Feeds a file's records to the reader of its format, and reports those that cannot be read."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
-from typing import BinaryIO, Generic, NamedTuple, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 
 import msgspec
 
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest import documents
-from cachetui.ingest.decoding import strict_json
-from cachetui.ingest.exchange import Exchange, Json
-from cachetui.ingest.files import is_archive, open_log
+from cachetui.ingest.decoding import mend
+from cachetui.ingest.exchange import Exchange
+from cachetui.ingest.files import BUFFER, MAX_LINE, MAX_NOISE, TOO_LONG
 from cachetui.ingest.formats import FORMATS
+from cachetui.ingest.recognition import Layout
 
 T = TypeVar("T")
 
-MAX_LINE = 2**28
-MAX_NOISE = 200_000  # lines in a row with no record among them
+TORN = "not valid JSON: the last line is cut short"
 _NOISY_LINE = 5000  # bytes; a longer line counts as several
-_TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
-_HEAD = 2**13
-_RECORDS_TO_RECOGNISE = 2000
+_ONLY_NOISE = f"stopped here, after more than the limit of {MAX_NOISE:,} lines or 1 GB with no record"
 _PADDING = codecs.BOM_UTF8 + b"\0 \t\r\n"  # NULs: truncated under a writer that kept its place
-
-
-class Layout(NamedTuple):
-    format: str
-    document: bool = False
-    archived: bool = False
-
-    @property
-    def grows(self) -> bool:
-        """Reading can go on from where it stopped."""
-        return not (self.document or self.archived)
-
-    @property
-    def splits(self) -> bool:
-        """Reading can start at any line."""
-        return self.grows and FORMATS[self.format].independent_lines
-
-
-def recognise(path: str, *, documents_too: bool = True) -> Layout | None:
-    """None if the file is no log. Recognising a document means parsing all of it."""
-    with open_log(path, _HEAD) as stream:
-        head = stream.peek(_HEAD).removeprefix(codecs.BOM_UTF8)
-        if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0") and b"{" in head[:200]:
-            raise UnreadableError("is saved as UTF-16; save it as UTF-8")
-        if b"}\r{" in head and b"\n" not in head:
-            raise UnreadableError("has CR alone as its line end; save it with LF or CRLF")
-        if b"\0" in head.lstrip(b"\0")[:512]:
-            return None
-        document = documents.is_document(head)
-        if document and not documents_too:
-            return None
-        records = documents.entries(stream) if document else iter(partial(stream.readline, MAX_LINE), b"")
-        name = _format_of(islice(filter(_may_be_a_record, islice(records, MAX_NOISE)), _RECORDS_TO_RECOGNISE))
-        return Layout(name, document, is_archive(stream)) if name else None
-
-
-def _may_be_a_record(data: bytes) -> bool:
-    if len(data) >= MAX_LINE:
-        raise UnreadableError(_TOO_LONG)
-    return b"{" in data
-
-
-def _format_of(records: Iterable[bytes]) -> str | None:
-    for data in records:
-        try:
-            fields = _parsed(data)
-            if name := next((name for name, reader in FORMATS.items() if reader.recognises(fields)), None):
-                return name
-        except MALFORMED:
-            continue
-    return None
-
-
-def _parsed(data: bytes) -> Json:
-    try:
-        return msgspec.json.decode(data)
-    except ValueError:
-        return msgspec.json.decode(_mend(data))
-
-
-def _mend(data: bytes) -> bytes:
-    """The record in a line that a logger has prefixed, or a lenient writer has written."""
-    return strict_json(data[max(0, data.find(b'{"')) :])
 
 
 def _complaint(error: Exception) -> str:
@@ -131,21 +65,17 @@ class Scanner(Generic[T]):
         return found
 
     def _read_lines(self, stream: BinaryIO, until: float, growing: bool) -> None:
-        for data in iter(partial(stream.readline, MAX_LINE), b""):
-            if self.offset >= until:
-                return
+        while self.offset < until and (data := stream.readline(MAX_LINE)):
             if self._noise > MAX_NOISE:
-                raise UnreadableError(
-                    f"stopped here, after more than the limit of {MAX_NOISE:,} lines or 1 GB with no record"
-                )
+                raise UnreadableError(_ONLY_NOISE)
             if data[-1] == 10:
                 self.lines += 1
                 self._feed(data, self.lines)
             elif len(data) == MAX_LINE:
                 if self.layout.archived:  # unpacking the rest of it could take minutes
-                    raise UnreadableError(_TOO_LONG)
+                    raise UnreadableError(TOO_LONG)
                 self.lines += 1
-                self.problems.append((self.lines, _TOO_LONG))
+                self.problems.append((self.lines, TOO_LONG))
                 self.offset += sum(_rest_of_line(stream))
             elif growing and not _is_whole(data):
                 return
@@ -154,32 +84,31 @@ class Scanner(Generic[T]):
             self.offset += len(data)
 
     def _feed(self, data: bytes, line: int) -> None:
-        noise, self._noise = self._noise, 0
+        is_record = True
         try:
             try:
                 exchange = self._reader.feed(data, line, self.offset)
             except msgspec.DecodeError as error:
                 if isinstance(error, msgspec.ValidationError) and data.startswith(b"{"):
                     raise
-                exchange = self._feed_mended(data, line)
-                self._noise = 0 if b"{" in data else noise + 1 + len(data) // _NOISY_LINE
+                exchange, is_record = self._feed_mended(data, line), b"{" in data
         except (UnreadableError, *MALFORMED) as error:
-            self._noise = noise + 1 + len(data) // _NOISY_LINE
+            exchange, is_record = None, False
             self.problems.append((line, _complaint(error)))
-        else:
-            if exchange:
-                self._keep(exchange)
+        self._noise = 0 if is_record else self._noise + 1 + len(data) // _NOISY_LINE
+        if exchange:
+            self._keep(exchange)
 
     def _feed_mended(self, data: bytes, line: int) -> Exchange | None:
         if not data.strip(_PADDING):
             return None
         try:
-            mended = _mend(data)
+            mended = mend(data)
         except UnicodeError:
             raise
         except ValueError:
-            cut_short = not self.layout.document and not data.endswith(b"\n")
-            raise UnreadableError("not valid JSON" + ": the last line is cut short" * cut_short) from None
+            is_torn = not self.layout.document and not data.endswith(b"\n")
+            raise UnreadableError(TORN if is_torn else "not valid JSON") from None
         exchange = self._reader.feed(mended, line, self.offset)
         return exchange and msgspec.structs.replace(exchange, length=len(data))
 
@@ -199,7 +128,7 @@ def _is_whole(data: bytes) -> bool:
 
 
 def _rest_of_line(stream: BinaryIO) -> Iterator[int]:
-    for piece in iter(partial(stream.readline, _HEAD), b""):
+    for piece in iter(partial(stream.readline, BUFFER), b""):
         yield len(piece)
         if piece.endswith(b"\n"):
             return

@@ -1,6 +1,8 @@
 """Renders requests into chains of blocks, without parsing the same history twice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from operator import indexOf, is_
 
 import orjson
 from msgspec import Raw
@@ -12,14 +14,29 @@ from cachetui.providers.call import Marker, Outline, Setting
 from cachetui.providers.dialects.dialect import Dialect
 
 _REMEMBERED = 30_000
+_LONG = 24  # messages
+_CONVERSATIONS = 8
 
 Rendered = tuple[Block, tuple[Marker, ...]]
+_Hashed = tuple[Sequence[Raw], list[int]]
 
 
 class Renderer:
+    """Reads files one after another. Sessions share their tools, and forks their history, so it remembers both."""
+
     def __init__(self) -> None:
         self._known: dict[int, Rendered] = {}  # by a running hash of the raw values
-        self._fresh: dict[int, Block] = {}
+        self._latest: dict[int, _Hashed] = {}  # of each long conversation, by its first value
+        self._of_file: dict[int, Block] = {}
+        self._of_other_files: dict[int, Block] = {}
+        self._fresh: list[Block] = []
+        self._path = ""
+
+    def turn_to(self, path: str) -> None:
+        """Each file is indexed alone, so its blocks are handed out even if another file had them."""
+        if path != self._path:
+            self._of_other_files |= self._of_file
+            self._path, self._of_file, self._fresh = path, {}, []
 
     def outline(self, dialect: Dialect, body: Body, headers: dict[str, Json], reply: list[Json]) -> Outline:
         sections = dialect.sections(body)
@@ -36,29 +53,53 @@ class Renderer:
         return outline
 
     def take_fresh(self) -> list[Block]:
-        """The blocks made since the last call."""
-        fresh, self._fresh = self._fresh, {}
-        return list(fresh.values())
+        """The file's blocks that are new since the last call, each after its parent."""
+        fresh, self._fresh = self._fresh, []
+        return fresh
 
     def _render(self, section: Section) -> Rendered:
-        known, values = self._known, section.values
-        running = id(section.cut) + section.layer
-        hashes = [running := digest_of(value, running) for value in values]
+        known, values, hashes = self._known, section.values, self._hashes(section)
+        if len(known) > _REMEMBERED:
+            for memory in (known, self._of_file, self._of_other_files):
+                memory.clear()
         done = len(hashes)
         while done and hashes[done - 1] not in known:
             done -= 1
         block, markers = rendered = known[hashes[done - 1]] if done else (ROOT, ())
-        if len(known) > _REMEMBERED:
-            known.clear()
+        if block.depth and block.key not in self._of_file:
+            self._take_over(block)
         for index in range(done, len(hashes)):
             for item in section.cut(orjson.loads(memoryview(values[index]))):
                 if item.kind is not Kind.MARKER:
                     block = block.then_item(item)
-                    self._fresh[block.key] = block
+                    if self._of_file.setdefault(block.key, block) is block:
+                        self._fresh.append(block)
                 if item.lifetime is not None:
                     markers += (Marker(section.layer, block.key, item.lifetime),)
             known[hashes[index]] = rendered = block, markers
         return rendered
+
+    def _hashes(self, section: Section) -> list[int]:
+        """A reader that has skipped repeated history hands over the same objects, which need no hashing again."""
+        values, running = section.values, id(section.cut) + section.layer
+        if len(values) < _LONG:
+            return [running := digest_of(value, running) for value in values]
+        key = digest_of(values[0], running)
+        before, hashes = self._latest.pop(key, ((), []))
+        del hashes[indexOf(chain(map(is_, before, values), [False]), False) :]
+        running = hashes[-1] if hashes else running
+        hashes += [running := digest_of(value, running) for value in values[len(hashes) :]]
+        self._latest[key] = values, hashes
+        if len(self._latest) > _CONVERSATIONS:
+            del self._latest[next(iter(self._latest))]
+        return hashes
+
+    def _take_over(self, block: Block) -> None:
+        blocks = []
+        while block.depth and block.key not in self._of_file:
+            blocks.append(self._of_file.setdefault(block.key, block))
+            block = self._of_other_files.get(block.parent, ROOT)
+        self._fresh += reversed(blocks)
 
 
 def setting_digest(value: Json) -> int:

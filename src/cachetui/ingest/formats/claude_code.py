@@ -11,7 +11,7 @@ from msgspec import Raw, Struct
 
 from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Exchange, Json, Lineage
-from cachetui.ingest.formats.claude_lines import LINE, Line, Message, unfamiliar
+from cachetui.ingest.formats.claude_lines import LINE, Line, Message, events_between, unfamiliar
 from cachetui.ingest.formats.claude_requests import Requests
 from cachetui.ingest.formats.reader import Label, Reader
 
@@ -113,34 +113,38 @@ class ClaudeCode(Reader):
         previous, between = self._walk_back(key, reply)
         if first.isSidechain:
             reply.agent = first.agentId or (previous and previous.agent) or key
-        if previous is None and (between[-1] if between else first).parentUuid:
+        lineage = Lineage(CLIENT, key, first.sessionId or "", reply.agent)
+        if previous:
+            lineage.previous, lineage.events = previous.message.id, events_between(previous.first, between, first)
+        elif (between[-1] if between else first).parentUuid:
             self._unlinked[key] = reply
-        events = _events(first, between, previous.first) if previous else ()
-        previous_key = previous.message.id if previous else None
-        lineage = Lineage(CLIENT, key, first.sessionId or "", reply.agent, previous_key, events)
         response = {"id": key, "model": message.model, "usage": usage, "diagnostics": message.diagnostics}
         exchange = Exchange(reply.line, reply.offset, reply.end - reply.offset, None, response)
-        exchange.lineage, exchange.request_id = lineage, first.requestId
-        if first.requestRef in self.requests.by_id:
-            exchange.request = self.requests.rebuild(first.requestRef)
-            sent = self.requests.by_id[first.requestRef].timestamp
-        else:
-            sent = next((line for line in between if line.type == "user"), first).timestamp
-        if first.requestRef and exchange.request is None:
-            exchange.gap = "the request: a part of it is missing from this transcript"
+        exchange.lineage, exchange.request_id, sent = lineage, first.requestId, first.timestamp
+        for line in between:
+            if line.type == "user":
+                sent = line.timestamp
+                break
+        if first.requestRef:
+            if request := self.requests.by_id.get(first.requestRef):
+                exchange.request, sent = self.requests.rebuild(request.id), request.timestamp
+            if exchange.request is None:
+                exchange.gap = "the request: a part of it is missing from this transcript"
         exchange.started = self.time(sent, reply.line)
         return exchange
 
     def _walk_back(self, key: str, reply: Reply) -> tuple[Reply | None, list[Line]]:
         """The call before this one, and the lines between them, newest first."""
         between: list[Line] = []
-        line = reply.first
-        while (parent := self.lines.get(line.parentUuid or line.logicalParentUuid)) and len(between) < len(self.lines):
-            line = parent
-            if line.message and line.message.id != key and (previous := self.replies.get(line.message.id or "")):
+        lines, line = self.lines, reply.first
+        for _ in lines:  # no further, should the parents form a cycle
+            if not (parent := lines.get(line.parentUuid or line.logicalParentUuid)):
+                break
+            line, message = parent, parent.message
+            if message and message.id and message.id != key and (previous := self.replies.get(message.id)):
                 return previous if previous.first.isSidechain == reply.first.isSidechain else None, between
             between.append(line)
-        return None, between[: len(self.lines) - 1]
+        return None, between[: len(lines) - 1]
 
     @staticmethod
     def label(stream: BinaryIO) -> Label:
@@ -165,30 +169,3 @@ def _label_parts(record: Json) -> dict[str, str]:
         if prompt := next((text for text in texts if text and not _MARKUP.match(text)), None):
             parts["prompt"] = prompt
     return parts
-
-
-def _events(first: Line, between: list[Line], previous: Line) -> tuple[str, ...]:
-    events = []
-    if first.version != previous.version:
-        events.append("upgrade")
-    if first.sessionId != previous.sessionId:
-        events.append("resume")
-    for line in between:
-        if line.type == "user" and line.message:
-            opening = bytes(memoryview(line.message.content)[:200])
-            if b"tool_reference" in opening:
-                events.append("tool_reference")
-            elif opening.startswith(b'"<command-name>/exit<'):
-                events.append("resume")
-            elif b'"[Request interrupted' in opening:
-                events.append("interrupt")
-        elif line.subtype in ("compact_boundary", "microcompact_boundary"):
-            events.append("compaction")
-        elif detail := line.attachment or line.data:
-            if detail.hookName == "SessionStart:resume":
-                events.append("resume")
-            elif detail.type == "deferred_tools_delta":
-                events.append("tool_list")
-            elif detail.type in ("plan_mode", "plan_mode_exit", "auto_mode"):
-                events.append("permission_mode")
-    return tuple(events)

@@ -50,3 +50,31 @@ def unfamiliar(data: bytes) -> Line:
     """Keeps the chain whole across a line whose fields mean something else. A damaged call is an error."""
     link = _LINK.decode(data)
     return LINE.decode(data) if link.type == "assistant" else Line(link.type, link.uuid, link.parentUuid)
+
+
+def events_between(previous: Line, between: list[Line], first: Line) -> tuple[str, ...]:
+    """What happened between two calls, from the first line of each and the lines between them."""
+    events = []
+    if first.version != previous.version:
+        events.append("upgrade")
+    if first.sessionId != previous.sessionId:
+        events.append("resume")
+    for line in between:
+        if line.type == "user" and line.message:
+            opening = str(memoryview(line.message.content)[:200], "latin-1")
+            if "tool_reference" in opening:
+                events.append("tool_reference")
+            elif opening.startswith('"<command-name>/exit<'):
+                events.append("resume")
+            elif '"[Request interrupted' in opening:
+                events.append("interrupt")
+        elif line.subtype in ("compact_boundary", "microcompact_boundary"):
+            events.append("compaction")
+        elif detail := line.attachment or line.data:
+            if detail.hookName == "SessionStart:resume":
+                events.append("resume")
+            elif detail.type == "deferred_tools_delta":
+                events.append("tool_list")
+            elif detail.type in ("plan_mode", "plan_mode_exit", "auto_mode"):
+                events.append("permission_mode")
+    return tuple(events)

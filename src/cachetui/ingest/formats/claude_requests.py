@@ -95,6 +95,8 @@ class Requests:
 
     def _head(self, request: Request, layer: str) -> Raw:
         markers = [marker for marker in request.cacheControl if marker["path"][:1] == [layer]]
+        if layer == "tools" and not markers:
+            return self._shapes[request.shapeHash].tools
         key = (request.shapeHash, layer, orjson.dumps(markers))
         if key not in self._marked:
             blocks = _blocks(orjson.loads(bytes(getattr(self._shapes[request.shapeHash], layer))))
