@@ -99,3 +99,13 @@ def test_a_file_that_shares_its_history_with_another_opens_alone(traffic, log, r
     report(log, fork)
     alone = report(fork)
     assert (len(reads), [turn["cause"] for turn in alone["turns"]]) == (2, [None, "tools_changed", None])
+
+
+def test_parts_that_two_runs_wrote_are_not_mixed():
+    first, second = index.Index(), index.Index()
+    for writer, parts in ((first, [0, 1]), (second, [1])):
+        assert writer.get("log", "stamp") == ([b"0", b"1"] if writer is second else None)
+        for part in parts:
+            writer.put("log", "stamp", b"%d" % part, part, 2)
+        writer.save()
+    assert first.get("log", "stamp") is None

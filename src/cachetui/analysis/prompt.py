@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from cachetui.providers.blocks import ROOT, Block
+from cachetui.providers.blocks import ROOT, SPARE_BITS, Block
 from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS, Marker, Setting
 
 BYTES_PER_TOKEN = 3.6  # only where no bill calibrates it
@@ -50,7 +50,7 @@ class Head:
         self.weights = (0, tools.weight, tools.weight + system.weight)
         self.positions = (0, tools.position, tools.position + system.position)
         self.salts = tuple(
-            hash((model, before, tuple(setting for setting in settings if setting.layer <= layer)))
+            hash((model, before, tuple(setting for setting in settings if setting.layer <= layer))) >> SPARE_BITS
             for layer, before in enumerate((0, tools.key, self.content))
         )
 

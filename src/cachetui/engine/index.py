@@ -11,21 +11,23 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from cachetui.locations import cache_folder
 
 MAX_SIZE = 2**29
 _SETTLED = 2  # seconds; a file changed more recently could change again without its times showing it
-_PARTS = msgspec.msgpack.Decoder(list[bytes])
+_MOST_PENDING = 2**21  # bytes
 
 
 class Index:
     def __init__(self) -> None:
         self._path = cache_folder() / "index.sqlite"
         self._code = _code_stamp()
-        self._pending: list[tuple[str, str, bytes, int, float]] = []
+        self._run = os.urandom(8)
+        self._pending: list[tuple[str, int, bytes, str, int, float, bytes]] = []
+        self._pending_size = 0
+        self._writable = True
         self._database: sqlite3.Connection | None = None
 
     def stamp(self, status: os.stat_result) -> str | None:
@@ -35,44 +37,50 @@ class Index:
         return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
     def get(self, name: str, stamp: str) -> list[bytes] | None:
-        with suppress(sqlite3.Error, OSError, ValueError):
-            query = "SELECT parts, stamp FROM entries WHERE name = ?"
-            row = self._connect().execute(query, (_hashed(name),)).fetchone()
-            if row and row[1] == self._seal(stamp, row[0]):
-                return _PARTS.decode(row[0])
+        """All of an entry's parts, or None. A part leans on those before it, so one run must have written them all."""
+        with suppress(sqlite3.Error, OSError, TypeError):
+            rows = self._connect().execute(_SELECT, (_hashed(name),)).fetchall()
+            sealed = all(seal == self._seal(stamp, len(rows), data) for _, seal, data in rows)
+            if sealed and len({run for run, _, _ in rows}) == 1:
+                return [data for _, _, data in rows]
         return None
 
-    def put(self, name: str, stamp: str, parts: list[bytes]) -> None:
-        """Takes the parts over, and empties the list."""
-        if sum(map(len, parts)) < MAX_SIZE // 2:
-            packed = msgspec.msgpack.encode(parts)
-            self._pending.append((_hashed(name), self._seal(stamp, packed), packed, len(packed), time.time()))
-        parts.clear()
+    def put(self, name: str, stamp: str, data: bytes, part: int = 0, parts: int = 1) -> None:
+        if self._writable and len(data) * parts < MAX_SIZE // 2:
+            seal = self._seal(stamp, parts, data)
+            self._pending.append((_hashed(name), part, self._run, seal, len(data), time.time(), data))
+            self._pending_size += len(data)
+            if self._pending_size > _MOST_PENDING:
+                self._write()
 
     def save(self) -> None:
-        pending, self._pending = self._pending, []
+        self._write()
+        self.close()
+
+    def _write(self) -> None:
+        pending, self._pending, self._pending_size = self._pending, [], 0
         try:
             if pending:
                 with self._connect() as database:
-                    database.executemany(
-                        "REPLACE INTO entries (name, stamp, parts, size, saved) VALUES (?,?,?,?,?)", pending
-                    )
-                    database.execute(_EVICT, (MAX_SIZE,))
+                    database.executemany("DELETE FROM parts WHERE name = ?", [row[:1] for row in pending if not row[1]])
+                    database.executemany("REPLACE INTO parts VALUES (?,?,?,?,?,?,?)", pending)
+                    pages, free = (database.execute(f"PRAGMA {of}_count").fetchone()[0] for of in ("page", "freelist"))
+                    if (pages - free) * _PAGE > MAX_SIZE:
+                        database.execute(_EVICT, (MAX_SIZE * 3 // 4,))
         except (sqlite3.OperationalError, OSError):
-            pass
+            self._writable = False  # or each write would wait for the same lock
         except sqlite3.DatabaseError:  # damaged: the next run starts a new one
             self.close()
             with suppress(OSError):
                 self._path.unlink()
-        self.close()
 
     def close(self) -> None:
         if self._database:
             self._database.close()
             self._database = None
 
-    def _seal(self, stamp: str, packed: bytes) -> str:
-        return f"{self._code}:{stamp}:{xxh3_64_hexdigest(packed)}"
+    def _seal(self, stamp: str, parts: int, data: bytes) -> str:
+        return f"{self._code}:{stamp}:{parts}:{xxh3_64_hexdigest(data)}"
 
     def _connect(self) -> sqlite3.Connection:
         if self._database is None:
@@ -82,14 +90,18 @@ class Index:
         return self._database
 
 
-_SCHEMA = """
-PRAGMA page_size = 16384;
+_PAGE = 2**14
+_SCHEMA = f"""
+PRAGMA page_size = {_PAGE};
 PRAGMA synchronous = OFF;
-CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, saved REAL, parts BLOB);
+CREATE TABLE IF NOT EXISTS parts (
+    name TEXT, part INTEGER, run BLOB, seal TEXT, size INTEGER, saved REAL, data BLOB, PRIMARY KEY (name, part)
+);
 """
+_SELECT = "SELECT run, seal, data FROM parts WHERE name = ? ORDER BY part"
 _EVICT = """
-DELETE FROM entries WHERE name IN (
-    SELECT name FROM (SELECT name, SUM(size) OVER (ORDER BY saved DESC, name) AS kept FROM entries) WHERE kept > ?
+DELETE FROM parts WHERE name IN (
+    SELECT name FROM (SELECT name, SUM(size) OVER (ORDER BY saved DESC, name) AS kept FROM parts) WHERE kept > ?
 )
 """
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from cachetui.ingest.exchange import Lineage
 from cachetui.ingest.library import Library, LogFile
-from cachetui.providers.call import Call, Route
+from cachetui.providers.call import Call, Preamble, Route
 
 _MOMENT = 1e-6
 
@@ -22,6 +22,7 @@ class Ledger:
         self.revised = False  # some call was replaced, so that what was concluded from it is in doubt
         self._library, self._files, self._merge_copies = library, library.files, merge_copies
         self._routes: dict[Route, Route] = {}
+        self._preambles: dict[Preamble, Preamble] = {}
         self._by_request: dict[str, str] = {}
         self._unanswered: dict[tuple[int, int], int | str] = {}
         self._last_order: dict[int, float] = {}
@@ -32,6 +33,8 @@ class Ledger:
             call.file = file.number
             call.line += lines_before
             call.route = self._routes.setdefault(call.route, call.route)
+            if outline := call.outline:
+                outline.preamble = self._preambles.setdefault(outline.preamble, outline.preamble)
             order = call.order = call.started or order
             if lineage := call.lineage:
                 lineage.session, lineage.client = intern(lineage.session), intern(lineage.client)
@@ -50,7 +53,8 @@ class Ledger:
     def _add_logged(self, file: LogFile, call: Call) -> None:
         """Gateways and test recorders reuse ids, so only a record that is the same throughout is a copy."""
         outline, usage = call.outline, call.usage
-        content = outline and (outline.tools, outline.system, outline.messages), usage and (usage.read, usage.output)
+        prompt = outline and (outline.preamble.tools, outline.preamble.system, outline.messages)
+        content = prompt, usage and (usage.read, usage.output)
         place = (file.family, call.line) if not (call.id and call.started) else None
         key = hash((call.id, call.started, call.failure, content, place, self._merge_copies or call.file))
         while (known := self.calls.get(key)) and known.file == call.file and known.line != call.line:

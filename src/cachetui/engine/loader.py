@@ -36,6 +36,10 @@ class Source:
     parts: list[Part] = field(default_factory=list)
     packed: list[bytes] | None = None  # from the index
 
+    @property
+    def full_path(self) -> str:
+        return os.path.abspath(self.path)  # noqa: PTH100
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -67,20 +71,17 @@ class Loader:
 
     def __iter__(self) -> Iterator[tuple[Source, Batch]]:
         for source in self.sources:
-            pieces = len(source.packed or source.parts)
-            parts, end, indexable = [], 0, source.packed is None
-            for number in range(pieces):
-                parts.append(source.packed[number] if source.packed else self._next_result())
-                batch = unpack(parts[-1])
-                self.done += source.status.st_size // pieces
-                indexable &= _lasts(batch) and batch.start == end
-                if batch.start == end:  # otherwise a line was half-written, and the tail takes it from there
-                    end = batch.end
-                    yield source, batch
-            whole = batch.layout is None or not batch.layout.grows or end == source.status.st_size
-            if self._index and source.stamp and indexable and whole:
-                self._index.put(os.path.abspath(source.path), source.stamp, parts)  # noqa: PTH100
-            source.packed = None
+            stored, count, end = source.packed, len(source.packed or source.parts), 0
+            for number in range(count):
+                packed = stored.pop(0) if stored else self._next_result()
+                batch = unpack(packed)
+                self.done += source.status.st_size // count
+                if batch.start != end:
+                    continue  # a line was half-written, and the tail takes it from there
+                end = batch.end
+                if stored is None and self._index and source.stamp and _lasts(batch, source, number == count - 1):
+                    self._index.put(source.full_path, source.stamp, packed, number, count)
+                yield source, batch
         self.close()
 
     def close(self) -> None:
@@ -101,7 +102,7 @@ class Loader:
     def _plan(self, source: Source) -> None:
         source.stamp = self._index.stamp(source.status) if self._index else None
         if self._index and source.stamp:
-            source.packed = self._index.get(os.path.abspath(source.path), source.stamp)  # noqa: PTH100
+            source.packed = self._index.get(source.full_path, source.stamp)
         source.parts = [Part(source.path)]
         if source.packed is None and source.status.st_size > PART_SIZE:
             with suppress(UnreadableError):
@@ -112,10 +113,12 @@ class Loader:
                     source.parts.append(Part(source.path, layout, starts[-1]))
 
 
-def _lasts(batch: Batch) -> bool:
+def _lasts(batch: Batch, source: Source, is_last: bool) -> bool:
     """Whether the same file would give the same batch next time."""
     if batch.layout is None:
         return not batch.problems
+    if is_last and batch.layout.grows and batch.end != source.status.st_size:
+        return False
     return FORMATS[batch.layout.format].self_contained and all(why != TORN for _, why in batch.problems)
 
 

@@ -116,7 +116,7 @@ class Session:
         if self.index is None:
             return
         if self.prices.grew:
-            self.index.put("prices", self.prices.stamp, [self.prices.dump()])
+            self.index.put("prices", self.prices.stamp, self.prices.dump())
         self.index.save()
 
     def _is_since(self, call: Call, since: float) -> bool:

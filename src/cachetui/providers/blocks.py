@@ -15,6 +15,8 @@ MARKER_KEYS = frozenset({"cache_control", "cachePoint", "prompt_cache_breakpoint
 VERBATIM_KEYS = frozenset({"input", "input_schema", "parameters", "inputSchema"})
 TEXT_TYPES = ("text", "input_text", "output_text", None)
 
+SPARE_BITS = 4  # of a hash: an integer of up to 60 bits takes a third less memory
+
 _LIFETIMES = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
 _ROLES = {"tools": 1, "system": 2, "developer": 2, "user": 3, "assistant": 4}
 _ENCODED_MEDIA = re.compile(rb"[A-Za-z0-9+/]{2000,}+")
@@ -77,7 +79,7 @@ class Block(Struct, gc=False, array_like=True):
     def then(self, digest: int, kind: Kind, size: int, is_reply: int, ends: tuple[int, ...]) -> "Block":
         in_run = kind is self.kind and (kind is Kind.TOOL_USE or kind is Kind.TOOL_RESULT)
         return Block(
-            hash((self.key, digest)),
+            hash((self.key, digest)) >> SPARE_BITS,
             self.key,
             digest,
             kind,
@@ -103,7 +105,7 @@ class Block(Struct, gc=False, array_like=True):
         elif size > 8192 and type(form) is not str:
             size -= sum(len(media) - _MEDIA_WEIGHT for media in _ENCODED_MEDIA.findall(data))
         ends = (digest_of(data[:96], role), digest_of(data[-96:], role)) if size >= 1024 else ()
-        return self.then(digest_of(data, role), kind, size, item.role == "assistant", ends)
+        return self.then(digest_of(data, role) >> SPARE_BITS, kind, size, item.role == "assistant", ends)
 
 
 ROOT = Block(0, 0, 0, Kind.OTHER, 0, 0, 0, 0, 0)

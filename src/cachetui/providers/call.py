@@ -54,14 +54,21 @@ class Setting(Struct, frozen=True, gc=False, array_like=True):
     digest: int
 
 
-class Outline(Struct, gc=False, array_like=True):
-    """A rendered request: the key of the last block of each layer."""
+class Preamble(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
+    """What stands before the messages, each layer as the key of its last block. Many calls share one."""
 
     tools: int
     system: int
-    messages: int
     markers: tuple[Marker, ...] = ()
     settings: tuple[Setting, ...] = ()
+
+
+class Outline(Struct, gc=False, array_like=True):
+    """A rendered request."""
+
+    preamble: Preamble
+    messages: int  # the key of their last block
+    markers: tuple[Marker, ...] = ()
     end_marker: int | None = None  # the lifetime of a marker that the server puts on the last block
     continues: str | None = None  # the id of the response that holds the history
     reply: int = 0  # kept only where a later request may continue it

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest as digest_of
 
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import ROOT, Block, Item, Kind, Section
-from cachetui.providers.call import Marker, Outline, Setting
+from cachetui.providers.call import Marker, Outline, Preamble, Setting
 from cachetui.providers.dialects.dialect import Dialect
 
 _REMEMBERED = 30_000
@@ -46,7 +46,7 @@ class Renderer:
             for path, (layer, value) in dialect.settings(body, headers).items()
             if value is not None
         )
-        outline = Outline(tools.key, system.key, messages.key, on_tools + on_system + on_messages, settings)
+        outline = Outline(Preamble(tools.key, system.key, on_tools + on_system, settings), messages.key, on_messages)
         outline.end_marker, outline.continues = dialect.end_marker(body), dialect.continues(body)
         if reply:
             outline.reply = self._render(reply_section(sections, reply))[0].key
