@@ -272,6 +272,8 @@ def main():
         for name in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
             os.environ[name] = str(work / name.lower())
         os.environ |= {"ANTHROPIC_API_KEY": "dummy", "TERM": "xterm-256color"}
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy is compiled
+        timed([*CACHETUI, "report", SAMPLES])
 
         def log(shape):
             if getattr(options, shape) is None:

@@ -16,7 +16,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _LAST_SECOND = 4e9  # the year 2096; a larger epoch time counts in a finer unit
 
 
-def decode(decoder: msgspec.json.Decoder[T], data: bytes | str) -> T:
+def decode(decoder: msgspec.json.Decoder[T], data: bytes | bytearray | str) -> T:
     try:
         return decoder.decode(data)
     except msgspec.ValidationError:
@@ -25,7 +25,7 @@ def decode(decoder: msgspec.json.Decoder[T], data: bytes | str) -> T:
         return decoder.decode(strict_json(data))
 
 
-def strict_json(data: bytes | str) -> bytes:
+def strict_json(data: bytes | bytearray | str) -> bytes:
     """Rewrites what only lenient writers allow: NaN, and half a surrogate pair."""
     value = json.loads(data, parse_constant=lambda _: None)
     return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()

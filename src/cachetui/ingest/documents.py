@@ -3,8 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterator
-from functools import partial
-from itertools import islice
 from typing import BinaryIO
 
 import msgspec
@@ -16,7 +14,7 @@ from cachetui.ingest.exchange import ABSENT
 
 MAX_DOCUMENT = 2**30
 _HEAD = 2**22  # tools and system may come before the first message
-_PIECE = 2**26
+_TOO_LARGE = f"one JSON document over the limit of {MAX_DOCUMENT >> 30} GiB; write a record a line"
 
 _WRAPPED = re.compile(rb'\s*\{\s*("log"\s*:\s*\{|"__claude_tap_compact)')
 _PRETTY_OR_ARRAY = re.compile(rb'\s*(\[\s*\{\s*"|\{[ \t\r]*\n\s*")')
@@ -53,21 +51,23 @@ def entries(stream: BinaryIO) -> Iterator[bytes]:
     head = stream.read(_HEAD).removeprefix(codecs.BOM_UTF8).lstrip()
     if not _MENTIONS_A_CALL.search(head):
         return
-    data = b"".join([head, *islice(iter(partial(stream.read, _PIECE), b""), MAX_DOCUMENT // _PIECE)])
-    if len(data) > MAX_DOCUMENT or stream.read(1):
-        raise UnreadableError(f"one JSON document over the limit of {MAX_DOCUMENT >> 30} GiB; write a record a line")
+    data = bytearray(head)
+    while piece := stream.read(_HEAD):
+        data += piece
+        if len(data) > MAX_DOCUMENT:
+            raise UnreadableError(_TOO_LARGE)
     try:
         if data.startswith(b"["):
             yield from map(bytes, decode(_ARRAY, data))
         elif not _WRAPPED.match(data) and data.count(_CLOSES_AN_OBJECT) > 1:
-            yield from (piece + b"}" for piece in data.split(_CLOSES_AN_OBJECT) if piece.strip())
+            yield from (bytes(text) + b"}" for text in data.split(_CLOSES_AN_OBJECT) if text.strip())
         else:
             yield from _unwrap(data)
     except MALFORMED as error:
         raise UnreadableError("looks like one JSON document, but is damaged or cut short") from error
 
 
-def _unwrap(data: bytes) -> Iterator[bytes]:
+def _unwrap(data: bytearray) -> Iterator[bytes]:
     wrapper = decode(_WRAPPER, data)
     if isinstance(wrapper.log, _HarLog):
         yield from map(bytes, wrapper.log.entries)
@@ -77,4 +77,4 @@ def _unwrap(data: bytes) -> Iterator[bytes]:
             record = bytes(entry if inner is ABSENT else inner)
             yield _BLOB_REFERENCE.sub(lambda reference: bytes(blobs[reference[1].decode()].payload), record)
     else:
-        yield data
+        yield bytes(data)

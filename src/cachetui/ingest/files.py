@@ -92,6 +92,16 @@ def open_log(path: str, buffer: int = BUFFER) -> Iterator[io.BufferedReader]:
         raise UnreadableError(reason(error)) from error
 
 
+def read_span(path: str, offset: int, length: int) -> bytes:
+    """Of a file that is no archive. Unbuffered, since a search does this for every call."""
+    try:
+        with io.FileIO(path) as file:
+            file.seek(offset)
+            return file.read(length)
+    except OSError as error:
+        raise UnreadableError(reason(error)) from error
+
+
 class _Unpacked(io.RawIOBase):
     def __init__(self, file: io.BufferedReader) -> None:
         self._size = 0

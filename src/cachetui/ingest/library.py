@@ -1,6 +1,5 @@
 """The files that were read, and the way back to a call's bytes in them."""
 
-import io
 import os
 import re
 import tempfile
@@ -8,10 +7,12 @@ import threading
 from collections import OrderedDict
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from cachetui.errors import UnreadableError
+from cachetui.ingest import documents
 from cachetui.ingest.exchange import Exchange
-from cachetui.ingest.files import BUFFER, is_at, open_log, reason
+from cachetui.ingest.files import BUFFER, is_at, open_log, read_span, reason
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import Label
 from cachetui.ingest.recognition import Layout
@@ -49,6 +50,7 @@ class Library:
         self.files: list[LogFile] = []
         self.copies: dict[tuple[int, int], Span] = {}  # where else a line stands, by its file and number
         self._whole: OrderedDict[int, dict[int, Exchange]] = OrderedDict()
+        self._entries = lru_cache(_WHOLE_FILES_KEPT)(_entries)
         self._unpacked: OrderedDict[int, _Unpacking] = OrderedDict()
         self._lock = threading.RLock()  # the UI rereads while the log is still loading
 
@@ -61,12 +63,11 @@ class Library:
         if (number, line) in self.copies and not self.files[number].is_in_place:
             number, line, offset, length = self.copies[number, line]
         file = self.files[number]
-        if file.layout.document or not FORMATS[file.layout.format].independent_lines:
-            found = self._from_whole_file(file, line)
+        if FORMATS[file.layout.format].independent_lines:
+            record = self._entries(file).get(line, b"") if file.layout.document else self._bytes(file, offset, length)
+            found = Scanner(file.path, file.layout, lambda each: each).read_one(record)
         else:
-            record = io.BytesIO(self._bytes(file, offset, length))
-            read = Scanner(file.path, file.layout, lambda each: each).read(record, until=1)
-            found = read[0] if read else None
+            found = self._from_whole_file(file, line)
         if found is None:
             raise UnreadableError("has changed since it was read")
         return found
@@ -101,15 +102,18 @@ class Library:
 
     def _bytes(self, file: LogFile, offset: int, length: int) -> bytes:
         if not file.layout.archived:
-            with open_log(file.path, 2**12) as stream:
-                stream.seek(offset)
-                return stream.read(length)
+            return read_span(file.path, offset, length)
         with self._lock:
             copy = self._unpacked[file.number] = self._unpacked.get(file.number) or _Unpacking(file.path)
             self._unpacked.move_to_end(file.number)
             if len(self._unpacked) > _ARCHIVES_KEPT:
                 self._unpacked.popitem(last=False)[1].close()
             return copy.read(offset, length)
+
+
+def _entries(file: LogFile) -> dict[int, bytes]:
+    with open_log(file.path) as stream:
+        return dict(enumerate(documents.entries(stream), 1))
 
 
 class _Unpacking:

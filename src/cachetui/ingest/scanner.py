@@ -64,6 +64,11 @@ class Scanner(Generic[T]):
         found, self._found = self._found, []
         return found
 
+    def read_one(self, record: bytes) -> T | None:
+        """For a format whose records stand alone."""
+        self._feed(record, 1)
+        return self._found.pop() if self._found else None
+
     def _read_lines(self, stream: BinaryIO, until: float, growing: bool) -> None:
         while self.offset < until and (data := stream.readline(MAX_LINE)):
             if self._noise > MAX_NOISE:

@@ -11,6 +11,7 @@ _ID_KEYS = ("request_id", "call_id", "correlation_id", "req_id", "id", "trace_id
 _RESPONSE_KEYS = ("response", "resp", "response_body")
 _KIND_KEYS = ("type", "event", "kind", "direction")
 _TIME_KEYS = ("timestamp", "ts", "time")
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])  # leaves a request's history unparsed
 
 
 class PairedLog(RequestLog):
@@ -27,13 +28,13 @@ class PairedLog(RequestLog):
         return unanswered and _first(record, _ID_KEYS) is not None and RequestLog.recognises(record)
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        record = msgspec.json.decode(data)
-        if _is_response(record):
-            return self._answer(record, line)
+        fields = _FIELDS.decode(data)
+        if _is_response(fields):
+            return self._answer(msgspec.json.decode(data), line)
         exchange = super().feed(data, line, offset)
         if exchange is None or exchange.response:
             return exchange
-        self._waiting[_first(record, _ID_KEYS)] = self._unreported[line] = exchange
+        self._waiting[_first(fields, _ID_KEYS)] = self._unreported[line] = exchange
         return None
 
     def flush(self) -> Iterable[Exchange]:
@@ -54,7 +55,9 @@ class PairedLog(RequestLog):
 
 
 def _first(record: Json, keys: tuple[str, ...]) -> Json:
-    return next((record[key] for key in keys if record.get(key) is not None), None)
+    values = (record.get(key) for key in keys)
+    parsed = (msgspec.json.decode(value) if isinstance(value, msgspec.Raw) else value for value in values)
+    return next((value for value in parsed if value is not None), None)
 
 
 def _is_response(record: Json) -> bool:
