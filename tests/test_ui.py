@@ -343,3 +343,17 @@ async def test_no_color(log, monkeypatch):
         assert all(
             colour is None or colour.is_default for style in styles if style for colour in (style.color, style.bgcolor)
         )
+
+
+async def test_the_scrollbar_stands_where_the_list_opens(tmp_path):
+    async with screen_of(Agent(Traffic(1)).run(60).traffic.save(tmp_path / "log.jsonl")) as screen:
+        turns = screen.app.main.turns
+        await screen.until(lambda: turns.show_vertical_scrollbar and turns.scroll_y)
+        assert turns.vertical_scrollbar.position == turns.scroll_y
+
+
+async def test_the_count_of_problems_stands_apart_from_the_path(tmp_path):
+    (tmp_path / "log.jsonl").write_bytes(Agent(Traffic(1)).run(2).traffic.encode() + b"{oops\n")
+    async with screen_of(tmp_path) as screen:
+        await screen.shows("2 turns", "!1")
+        assert "!1  logs" in screen.lines[0]

@@ -138,6 +138,9 @@ class RowList(ScrollView, can_focus=True):
         if self.has_cursor:
             self._reveal()
 
+    def watch_show_vertical_scrollbar(self) -> None:
+        self.vertical_scrollbar.position = self.scroll_y  # Textual moves it only while it is shown
+
     def on_focus(self) -> None:
         self.refresh()
 

@@ -28,10 +28,10 @@ def header(source: str, update: Update | None, state: Text, width: int) -> Text:
     if update is None or update.progress is not None:
         progress = update.progress or 0 if update else 0
         state = line((f"loading {progress:.0%} ", "write"), (gauge(progress, 6) * (width >= 100), "write"))
-    start = line((" cachetui ", "badge"), " ") + state
     parts = styled.summary_parts(update.findings) if update and update.findings.turns else []
     if update and (count := len(update.findings.problems)):
-        start += line((f" !{count:,}", "break"))
+        state += line((f" !{count:,}", "break"))
+    start = line((" cachetui ", "badge"), " ") + state
     while len(parts) > 1 and start.cell_len + styled.summary(parts).cell_len + 2 > width:
         del parts[0]
     totals = styled.summary(parts) + Text(" ")
