@@ -8,6 +8,7 @@ from billing import AutomaticCache
 from hostile import HOSTILE, assert_inert, hostile_traffic
 from rich.cells import cell_len
 from sessions import ClaudeSession
+from textual.events import Key
 from traffic import START, Agent, Chat, Traffic, text
 
 from cachetui.engine.live import Live
@@ -147,6 +148,13 @@ async def test_search_finds_the_turn_that_brought_the_text(log):
         await screen.until(lambda: screen.selected == 6)
         await screen.press("n")
         await screen.until(lambda: screen.selected == 3)
+
+
+async def test_keys_typed_ahead_of_the_search_box_are_text_and_not_commands(log):
+    async with screen_of(log) as screen:
+        for key, character in [("slash", "/"), ("q", "q"), ("slash", "/"), ("b", "b"), ("enter", "\r")]:
+            screen.app.post_message(Key(key, character))
+        await screen.shows("matches “q/b”")
 
 
 async def test_diff_steps_on_and_takes_a_pinned_baseline(log):

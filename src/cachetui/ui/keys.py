@@ -8,7 +8,8 @@ KEYS: list[BindingType] = [
     Binding("right_square_bracket", "to_break(1)", "next break", id="next-break"),
     Binding("left_square_bracket", "to_break(-1)", "previous break", id="previous-break"),
     Binding("b", "breaks_only", "list breaks only, or all turns", id="breaks-only"),
-    Binding("slash", "search", "search text, ids, models and causes", id="search"),
+    # With priority, the box has the focus before the next key is handled, however soon that comes.
+    Binding("slash", "search", "search text, ids, models and causes", id="search", priority=True),
     Binding("n", "search_on(1)", "next match", id="next-match"),
     Binding("N", "search_on(-1)", "previous match", id="previous-match"),
     Binding("F", "follow", "follow new turns, or pause", id="follow"),
