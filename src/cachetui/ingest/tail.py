@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from watchdog.events import FileSystemEvent, FileSystemEventHandler
+from watchdog import events
 from watchdog.observers import Observer
 
 from cachetui.ingest.files import find, identity, may_be_log
@@ -16,14 +16,21 @@ Found = tuple[str, os.stat_result]
 
 POLL = 0.1  # seconds between looks at the files that changed last
 _FULL_SCAN_SHARE = 0.005  # of the time, at most, goes to looking at every file
-_WRITES = {"created", "modified", "moved"}
+# Not opens and closes: our own reads would raise those.
+_WRITES = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+]
 
 
 def signature(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-class Tail(FileSystemEventHandler):
+class Tail(events.FileSystemEventHandler):
     def __init__(self, roots: list[str], complain: Callable[[str, str], None]) -> None:
         self._roots, self._complain = roots, complain
         self._old_rotations = {identity(*found) for found in find(self._rotations(), complain)}
@@ -38,7 +45,8 @@ class Tail(FileSystemEventHandler):
         with suppress(OSError):  # out of inotify watches, say: polling still finds everything
             for root in self._real_roots.values():
                 if root.exists():
-                    self._observer.schedule(self, str(root if root.is_dir() else root.parent), recursive=root.is_dir())
+                    folder = root if root.is_dir() else root.parent
+                    self._observer.schedule(self, str(folder), recursive=root.is_dir(), event_filter=_WRITES)
             self._observer.start()
 
     def close(self) -> None:
@@ -46,10 +54,9 @@ class Tail(FileSystemEventHandler):
         if self._observer.is_alive():
             self._observer.stop()
 
-    def on_any_event(self, event: FileSystemEvent) -> None:
-        if event.event_type in _WRITES and not (event.is_directory and event.event_type == "modified"):
-            self._touched.add(os.fsdecode(event.dest_path or event.src_path))
-            self._wake.set()
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        self._touched.add(os.fsdecode(event.dest_path or event.src_path))
+        self._wake.set()
 
     def wait(self) -> None:
         self._wake.wait(POLL)
