@@ -74,15 +74,15 @@ def logs(options, work):
 
 
 def transcripts(options, work):
-    if not (options.transcripts and options.ccusage):
-        return
-    projects = inputs.copied_transcripts(options.transcripts, Path(os.environ["CLAUDE_CONFIG_DIR"]), 600)
-    time.sleep(2)  # the index leaves out files that have only just changed
     peer = [options.ccusage, "claude", "session", "--offline"]
-    against("`report`, first read of 600 MB of transcripts", ["report", projects], peer, "ccusage")
-    timed([*CACHETUI, "report", projects])
-    against("The same again", ["report", projects], peer, "ccusage", lambda: None)
-    first_bars("those transcripts", projects)
+    for source in options.transcripts if options.ccusage else ():
+        projects = inputs.copied_transcripts(source, Path(os.environ["CLAUDE_CONFIG_DIR"]), 600)
+        time.sleep(2)  # the index leaves out files that have only just changed
+        against(f"`report`, first read of 600 MB of transcripts, {source.name}", ["report", projects], peer, "ccusage")
+        timed([*CACHETUI, "report", projects])
+        against("The same again", ["report", projects], peer, "ccusage", lambda: None)
+        first_bars("those transcripts", projects)
+        shutil.rmtree(projects)
 
 
 def promptcachelint(options, work):
@@ -263,7 +263,7 @@ def main():
     parser.add_argument("--agents", type=Path, help="a log of long tool loops (default: 1 GB is generated)")
     parser.add_argument("--chat", type=Path, help="a log of short conversations (default: likewise)")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--transcripts", type=Path, help="a folder of Claude Code transcripts to make copies of")
+    parser.add_argument("--transcripts", type=Path, action="append", default=[], help="folders of them to copy")
     parser.add_argument("--ccusage", type=Path, help="its executable")
     parser.add_argument("--promptcachelint", type=Path, help="its executable, in a virtual environment")
     options = parser.parse_args()
