@@ -31,6 +31,7 @@ class ConversationList(RowList):
         self._titles: dict[Place, tuple[Title, int]] = {}  # with the number of turns when it was read
         self._untitled: dict[Place, Conversation] = {}
         self._fetching = False
+        self._countdowns: list[Text] = []  # of the rows in view, at the last tick
 
     @property
     def selected(self) -> Conversation | None:
@@ -41,6 +42,15 @@ class ConversationList(RowList):
         rows = (row for row, (conversation, _) in enumerate(findings.outline, 1) if conversation is selected)
         cursor = next(rows, 0) if selected else 0
         self.set_count(len(findings.outline) + 1, None if cursor == self.cursor else cursor)
+
+    def tick(self) -> None:
+        """Repaints only if a countdown has moved: most of the time, all have run out."""
+        top, width = round(self.scroll_y), self.scrollable_content_region.width - 1
+        rows = self._findings.outline[max(0, top - 1) : top + self.size.height] if self._findings else []
+        countdowns = [self._countdown(conversation, width) for conversation, _ in rows]
+        if countdowns != self._countdowns:
+            self._countdowns = countdowns
+            self.refresh()
 
     def title(self, conversation: Conversation) -> Title:
         place = place_of(conversation.turns[0])

@@ -84,7 +84,7 @@ class MainScreen(Screen[None]):
         self._list_turns(worst if self._clock is None and not self._steered else None)
 
     def tick(self) -> None:
-        self.conversations.refresh()
+        self.conversations.tick()
         if self.detail.tab == "Layers":
             self.detail.refresh()
 
