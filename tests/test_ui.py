@@ -365,3 +365,17 @@ async def test_the_count_of_problems_stands_apart_from_the_path(tmp_path):
     async with screen_of(tmp_path) as screen:
         await screen.shows("2 turns", "!1")
         assert "!1  logs" in screen.lines[0]
+
+
+async def test_a_countdown_that_starts_and_ends_between_two_ticks_runs_out(traffic, agent, tmp_path):
+    path, clock = agent.run(1).traffic.save(tmp_path / "log.jsonl"), [START + 1000]
+    async with screen_of(path, clock=clock) as screen:
+        await screen.shows("expired")
+        screen.app.tick()
+        await screen.pilot.pause()
+        traffic.now = clock[0]
+        append(path, agent.run(1).traffic)
+        await screen.shows("5:00")
+        clock[0] += 1000
+        screen.app.tick()
+        await screen.until(lambda: "5:00" not in screen.text)

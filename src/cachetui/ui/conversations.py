@@ -31,7 +31,7 @@ class ConversationList(RowList):
         self._titles: dict[Place, tuple[Title, int]] = {}  # with the number of turns when it was read
         self._untitled: dict[Place, Conversation] = {}
         self._fetching = False
-        self._countdowns: list[Text] = []  # of the rows in view, at the last tick
+        self._drawn: dict[int, tuple[Conversation, int, Text]] = {}  # each screen row's countdown, with its width
 
     @property
     def selected(self) -> Conversation | None:
@@ -45,11 +45,8 @@ class ConversationList(RowList):
 
     def tick(self) -> None:
         """Repaints only if a countdown has moved: most of the time, all have run out."""
-        top, width = round(self.scroll_y), self.scrollable_content_region.width - 1
-        rows = self._findings.outline[max(0, top - 1) : top + self.size.height] if self._findings else []
-        countdowns = [self._countdown(conversation, width) for conversation, _ in rows]
-        if countdowns != self._countdowns:
-            self._countdowns = countdowns
+        if any(self._countdown(conversation, width) != shown for conversation, width, shown in self._drawn.values()):
+            self._drawn.clear()
             self.refresh()
 
     def title(self, conversation: Conversation) -> Title:
@@ -72,6 +69,7 @@ class ConversationList(RowList):
         if title.project:
             name = line((f"{title.project[: width // 5]} ", "muted")) + name
         state = self._countdown(conversation, width)
+        self._drawn[index - round(self.scroll_y)] = conversation, width, state
         if width >= 30 and state.cell_len < _TICKING and (spent := sum(turn.cost or 0 for turn in conversation.turns)):
             state = line(f"{dollars(spent)} ") + state  # with no countdown to watch, what it cost matters more
         return spread(name, state + Text(" "), width)
