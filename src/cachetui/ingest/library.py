@@ -64,7 +64,7 @@ class Library:
             number, line, offset, length = self.copies[number, line]
         file = self.files[number]
         if FORMATS[file.layout.format].independent_lines:
-            record = self._entries(file).get(line, b"") if file.layout.document else self._bytes(file, offset, length)
+            record = self._entry(file, line) if file.layout.document else self._bytes(file, offset, length)
             found = Scanner(file.path, file.layout, lambda each: each).read_one(record)
         else:
             found = self._from_whole_file(file, line)
@@ -87,6 +87,10 @@ class Library:
         file = self.files[number]
         with open_log(file.path) as stream:
             return FORMATS[file.layout.format].label(stream)
+
+    def _entry(self, file: LogFile, number: int) -> bytes:
+        with self._lock:  # or two threads would each parse the document
+            return self._entries(file).get(number, b"")
 
     def _from_whole_file(self, file: LogFile, line: int) -> Exchange | None:
         with self._lock:
