@@ -263,7 +263,7 @@ def main():
     parser.add_argument("--agents", type=Path, help="a log of long tool loops (default: 1 GB is generated)")
     parser.add_argument("--chat", type=Path, help="a log of short conversations (default: likewise)")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--transcripts", type=Path, action="append", default=[], help="folders of them to copy")
+    parser.add_argument("--transcripts", type=Path, action="append", default=[], help="a Claude Code folder to copy")
     parser.add_argument("--ccusage", type=Path, help="its executable")
     parser.add_argument("--promptcachelint", type=Path, help="its executable, in a virtual environment")
     options = parser.parse_args()
