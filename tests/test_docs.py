@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from traffic import Agent, Traffic
 
-from cachetui.analysis.causes import Cause
+from cachetui.analysis.verdict.causes import Cause
 from cachetui.cli.demo import SAMPLE, Playback
 from cachetui.locations import config_folder
 from cachetui.providers.rules import Rules

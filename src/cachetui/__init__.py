@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cachetui.engine.gate import CheckResult, check
+    from cachetui.api import CheckResult, check
     from cachetui.record.middleware import Recorder
 
 __version__ = "0.1.0"
 __all__ = ["CheckResult", "Recorder", "check"]
 
-_HOMES = {"CheckResult": "engine.gate", "check": "engine.gate", "Recorder": "record.middleware"}
+_HOMES = {"CheckResult": "api", "check": "api", "Recorder": "record.middleware"}
 
 
 def __getattr__(name: str) -> object:

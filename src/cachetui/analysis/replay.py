@@ -1,17 +1,17 @@
 """Takes calls in the order in which they were sent, and makes judged turns of them."""
 
-from cachetui.analysis.baseline import Baselines, Match
-from cachetui.analysis.cache import Forecast, MarkerCache, predicted_bill
-from cachetui.analysis.causes import NOISE, Cause, Confidence, Reason, Verdict
-from cachetui.analysis.changes import Changes
-from cachetui.analysis.compaction import Compactions
-from cachetui.analysis.evidence import judge_by_usage
-from cachetui.analysis.judge import Trial
-from cachetui.analysis.overlap import Overlap
+from cachetui.analysis.cache.markers import Forecast, MarkerCache, predicted_bill
+from cachetui.analysis.diff.changes import Changes
+from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.matching.baseline import Baselines, Match
+from cachetui.analysis.matching.compaction import Compactions
+from cachetui.analysis.matching.prompts import Prompts
 from cachetui.analysis.prompt import BYTES_PER_TOKEN, Prompt, Tree
-from cachetui.analysis.prompts import Prompts
-from cachetui.analysis.surprises import judge_echo
 from cachetui.analysis.turn import Conversation, Turn
+from cachetui.analysis.verdict.causes import NOISE, Cause, Confidence, Reason, Verdict
+from cachetui.analysis.verdict.evidence import judge_by_usage
+from cachetui.analysis.verdict.judge import Trial
+from cachetui.analysis.verdict.surprises import judge_echo
 from cachetui.providers.call import Call, Route, Usage
 from cachetui.providers.config import Config
 from cachetui.providers.prices import Prices

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from cachetui.analysis.cache import Entry, Rung
-from cachetui.analysis.causes import Cause, Verdict
+from cachetui.analysis.cache.markers import Entry, Rung
 from cachetui.analysis.prompt import Prompt
+from cachetui.analysis.verdict.causes import Cause, Verdict
 from cachetui.providers.call import HOUR, Call, Usage
 from cachetui.providers.rates import Rates
 from cachetui.providers.rules import Rules

@@ -20,7 +20,7 @@ from cachetui.errors import UsageError
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
-    from cachetui.analysis.findings import Findings
+    from cachetui.analysis.summary.findings import Findings
     from cachetui.analysis.turn import Turn
 
 _WIDEST = 120
@@ -46,7 +46,7 @@ def run_report(options: Namespace) -> int:
 
 
 def run_check(options: Namespace) -> int:
-    from cachetui.engine.gate import check_findings
+    from cachetui.api import check_findings
 
     with _read(options.paths) as findings:
         budgets = options.max_breaks, options.max_lost_tokens, options.max_lost_usd
@@ -56,7 +56,7 @@ def run_check(options: Namespace) -> int:
 
 
 def run_compare(options: Namespace) -> int:
-    from cachetui.analysis.comparison import compare
+    from cachetui.analysis.summary.comparison import compare
     from cachetui.report.compare_report import compare_report
 
     with _read([options.before]) as before, _read([options.after]) as after:
@@ -70,7 +70,7 @@ def run_compare(options: Namespace) -> int:
 
 
 def run_diff(options: Namespace) -> int:
-    from cachetui.analysis.inspection import Inspection
+    from cachetui.analysis.diff.inspection import Inspection
     from cachetui.report.diff_report import diff_report
 
     places = [_place(options.old), _place(options.new)]

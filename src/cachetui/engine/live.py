@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from cachetui.analysis.findings import Findings
+from cachetui.analysis.summary.findings import Findings
 from cachetui.engine.follower import Follower
 from cachetui.engine.session import Session
 

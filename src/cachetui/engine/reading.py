@@ -17,7 +17,7 @@ from cachetui.ingest.formats import EXPECTED
 from cachetui.ingest.recognition import recognise
 
 if TYPE_CHECKING:
-    from cachetui.analysis.findings import Findings
+    from cachetui.analysis.summary.findings import Findings
 
 STANDARD_INPUT = "-"
 _LONGEST_CALL = 300  # seconds, in all but rare cases; a call is logged when it ends

@@ -3,10 +3,10 @@
 from bisect import bisect_right, insort
 from collections.abc import Iterator
 
-from cachetui.analysis.changes import Changes
-from cachetui.analysis.findings import Findings
+from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.replay import Replay
+from cachetui.analysis.summary.findings import Findings
 from cachetui.engine.batches import Batch
 from cachetui.engine.index import Index
 from cachetui.engine.ledger import Ledger, Place

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from rich.console import RenderableType
 from rich.table import Table
 
-from cachetui.analysis.comparison import Comparison
-from cachetui.analysis.findings import CauseGroup
-from cachetui.analysis.wording import label
+from cachetui.analysis.summary.comparison import Comparison
+from cachetui.analysis.summary.findings import CauseGroup
+from cachetui.analysis.verdict.wording import label
 from cachetui.display import dollars, tokens
 from cachetui.report import styled
 from cachetui.report.styled import line

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from cachetui.analysis.causes import LAYER_CHANGED, Reason
-from cachetui.analysis.differ import Difference
-from cachetui.analysis.fixes import fix
-from cachetui.analysis.inspection import Inspection, as_difference
-from cachetui.analysis.wording import label
+from cachetui.analysis.diff.blocks import Difference
+from cachetui.analysis.diff.inspection import Inspection, as_difference
+from cachetui.analysis.verdict.causes import LAYER_CHANGED, Reason
+from cachetui.analysis.verdict.fixes import fix
+from cachetui.analysis.verdict.wording import label
 from cachetui.display import counted
 from cachetui.providers.call import MESSAGES
 from cachetui.report import styled

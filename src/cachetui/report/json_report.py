@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import orjson
 
 from cachetui.analysis.advice import advise
-from cachetui.analysis.findings import Findings
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.waiting import extra_wait
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.waiting import extra_wait
 from cachetui.ingest.exchange import Json
 
 VERSION = 1

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from cachetui import __version__
-from cachetui.analysis.causes import Cause, Reason
-from cachetui.analysis.findings import Findings
+from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes import Cause, Reason
 from cachetui.display import dollars
 from cachetui.providers.call import LAYERS
 from cachetui.providers.rules import model_family

@@ -3,11 +3,11 @@
 from rich.text import Text
 
 from cachetui.analysis.advice import Plan
-from cachetui.analysis.differ import Difference
-from cachetui.analysis.excerpts import excerpt
-from cachetui.analysis.findings import CauseGroup, Findings
-from cachetui.analysis.volatility import preamble_variants
+from cachetui.analysis.diff.blocks import Difference
+from cachetui.analysis.summary.findings import CauseGroup, Findings
+from cachetui.analysis.summary.volatility import preamble_variants
 from cachetui.display import counted, dollars, safe, tokens
+from cachetui.explain.excerpts import excerpt
 
 TERMINAL_STYLES = {
     "break": "bold red",

@@ -11,16 +11,16 @@ from rich.text import Text
 
 from cachetui.analysis.advice import advise
 from cachetui.analysis.advice.compacting import past_compaction
-from cachetui.analysis.causes import Cause
-from cachetui.analysis.findings import CauseGroup, Findings
-from cachetui.analysis.fixes import fix
-from cachetui.analysis.inspection import first_difference_of
-from cachetui.analysis.notes import notes
-from cachetui.analysis.titles import title_of
+from cachetui.analysis.diff.inspection import first_difference_of
+from cachetui.analysis.summary.findings import CauseGroup, Findings
+from cachetui.analysis.summary.waiting import NOTICEABLE, extra_wait
 from cachetui.analysis.turn import Conversation, Turn
-from cachetui.analysis.waiting import NOTICEABLE, extra_wait
-from cachetui.analysis.wording import label, not_in_the_log, ruled_out, sentence
+from cachetui.analysis.verdict.causes import Cause
+from cachetui.analysis.verdict.fixes import fix
+from cachetui.analysis.verdict.wording import label, not_in_the_log, ruled_out, sentence
 from cachetui.display import counted, dollars, local_time, span, tokens
+from cachetui.explain.notes import notes
+from cachetui.explain.titles import title_of
 from cachetui.report import styled
 from cachetui.report.styled import line
 

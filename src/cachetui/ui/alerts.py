@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cachetui.analysis.findings import Findings
-from cachetui.analysis.wording import headline
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.verdict.wording import headline
 from cachetui.display import countdown, dollars
 from cachetui.ui.selection import Place, place_of
 

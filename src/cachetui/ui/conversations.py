@@ -6,10 +6,10 @@ from collections.abc import Callable
 from rich.text import Text
 from textual import work
 
-from cachetui.analysis.findings import Findings
-from cachetui.analysis.titles import Title, title_of
+from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.display import countdown, dollars, span
+from cachetui.explain.titles import Title, title_of
 from cachetui.report.styled import line
 from cachetui.ui.bars import gauge
 from cachetui.ui.canvas import RowList, spread

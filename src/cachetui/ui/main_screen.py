@@ -10,11 +10,11 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Input
 
-from cachetui.analysis.findings import CauseGroup
-from cachetui.analysis.search import Search
+from cachetui.analysis.summary.findings import CauseGroup
 from cachetui.analysis.turn import Turn
 from cachetui.display import safe
 from cachetui.engine.live import Update
+from cachetui.explain.search import Search
 from cachetui.report.styled import line
 from cachetui.ui import chrome
 from cachetui.ui.canvas import Bar, RowList

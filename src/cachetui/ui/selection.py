@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from cachetui.analysis.findings import CauseGroup, Findings
+from cachetui.analysis.summary.findings import CauseGroup, Findings
 from cachetui.analysis.turn import Conversation, Turn
-from cachetui.analysis.wording import label
+from cachetui.analysis.verdict.wording import label
 
 Place = tuple[int, int]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.wording import label
+from cachetui.analysis.verdict.wording import label
 from cachetui.display import dollars, local_time, tokens
 from cachetui.report.styled import line
 from cachetui.ui.bars import stacked

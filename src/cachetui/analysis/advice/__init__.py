@@ -10,7 +10,7 @@ from cachetui.analysis.advice.compacting import compact_earlier
 from cachetui.analysis.advice.lifetimes import change_lifetimes
 from cachetui.analysis.advice.markers import move_markers
 from cachetui.analysis.advice.scenario import Advice, Scenario
-from cachetui.analysis.findings import Findings
+from cachetui.analysis.summary.findings import Findings
 
 
 class Plan(NamedTuple):

@@ -1,8 +1,8 @@
 """The bill without the breaks that the client could have avoided."""
 
 from cachetui.analysis.advice.scenario import Advice, Scenario, reading
-from cachetui.analysis.causes import MARKER_FAULTS, Cause
-from cachetui.analysis.wording import sentence
+from cachetui.analysis.verdict.causes import MARKER_FAULTS, Cause
+from cachetui.analysis.verdict.wording import sentence
 from cachetui.display import counted, tokens
 
 

@@ -7,7 +7,7 @@ from math import ceil
 
 from cachetui.analysis.advice.markers import without_markers
 from cachetui.analysis.advice.scenario import Advice, Bills, Scenario, reading
-from cachetui.analysis.pooling import pooled
+from cachetui.analysis.summary.pooling import pooled
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted, dollars, span
 from cachetui.providers.call import HOUR, SHORT

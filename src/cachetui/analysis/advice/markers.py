@@ -7,11 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cachetui.analysis.advice.scenario import Advice, Bills, Scenario, by_preamble, prompt_cost
-from cachetui.analysis.cache import MarkerCache, predicted_bill
-from cachetui.analysis.causes import MARKER_FAULTS, NOISE, Cause
-from cachetui.analysis.pooling import summed
+from cachetui.analysis.cache.markers import MarkerCache, predicted_bill
 from cachetui.analysis.prompt import Prompt, Tree
+from cachetui.analysis.summary.pooling import summed
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes import MARKER_FAULTS, NOISE, Cause
 from cachetui.display import counted
 from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS, Marker, Usage
 

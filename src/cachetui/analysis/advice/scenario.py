@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cachetui.analysis.findings import Findings
+from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.providers.call import Usage
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from cachetui.analysis.advice import Plan, advise
 from cachetui.analysis.advice.compacting import compacting_now, past_compaction
-from cachetui.analysis.findings import Findings
+from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted, dollars
 from cachetui.report import styled

@@ -1,7 +1,7 @@
 """Causes: each recurring cause on one row, by money lost."""
 
-from cachetui.analysis.causes import Cause
-from cachetui.analysis.wording import label
+from cachetui.analysis.verdict.causes import Cause
+from cachetui.analysis.verdict.wording import label
 from cachetui.display import counted, tokens
 from cachetui.report import styled
 from cachetui.report.styled import line

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 from rich.text import Text
 
-from cachetui.analysis.differ import Difference
-from cachetui.analysis.inspection import MAX_DIFFERENCES, Inspection, as_difference
-from cachetui.analysis.patterns import common_ends, common_prefix
+from cachetui.analysis.diff.blocks import Difference
+from cachetui.analysis.diff.inspection import MAX_DIFFERENCES, Inspection, as_difference
+from cachetui.analysis.diff.patterns import common_ends, common_prefix
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted
 from cachetui.providers.call import MESSAGES

@@ -5,11 +5,11 @@ from functools import partial
 
 from rich.text import Text
 
-from cachetui.analysis.cache import Entry
+from cachetui.analysis.cache.markers import Entry
+from cachetui.analysis.diff.texts import Texts, name_of, readable, text_of
 from cachetui.analysis.prompt import Prompt
-from cachetui.analysis.texts import Texts, name_of, readable, text_of
+from cachetui.analysis.summary.volatility import change_rates
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.volatility import change_rates
 from cachetui.display import countdown, dollars, shorten, tokens
 from cachetui.providers.blocks import Block, Item, Kind
 from cachetui.report.styled import line

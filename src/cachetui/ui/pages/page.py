@@ -8,8 +8,8 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.text import Text
 
-from cachetui.analysis.findings import CauseGroup, Findings
-from cachetui.analysis.inspection import Inspection, inspect
+from cachetui.analysis.diff.inspection import Inspection, inspect
+from cachetui.analysis.summary.findings import CauseGroup, Findings
 from cachetui.analysis.turn import Turn
 from cachetui.report.styled import line
 

@@ -1,6 +1,6 @@
 """Notes: lines and files that could not be read, and what the logs leave out."""
 
-from cachetui.analysis.notes import notes
+from cachetui.explain.notes import notes
 from cachetui.ui.pages.page import Page, View
 
 _SHOWN = 500

@@ -2,16 +2,16 @@
 
 from itertools import islice
 
-from cachetui.analysis import wording
 from cachetui.analysis.advice.compacting import past_compaction
-from cachetui.analysis.causes import LAYER_CHANGED, Cause, Reason, Verdict
-from cachetui.analysis.differ import Difference
-from cachetui.analysis.findings import Findings
-from cachetui.analysis.fixes import fix
-from cachetui.analysis.inspection import first_difference_of, inspect
-from cachetui.analysis.notes import COUNT_FLAGS
+from cachetui.analysis.diff.blocks import Difference
+from cachetui.analysis.diff.inspection import first_difference_of, inspect
+from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict import wording
+from cachetui.analysis.verdict.causes import LAYER_CHANGED, Cause, Reason, Verdict
+from cachetui.analysis.verdict.fixes import fix
 from cachetui.display import counted, dollars, span, tokens
+from cachetui.explain.notes import COUNT_FLAGS
 from cachetui.report import styled
 from cachetui.report.styled import line
 from cachetui.ui.bars import stacked

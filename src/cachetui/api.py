@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cachetui.analysis.causes import Reason, Verdict
-from cachetui.analysis.excerpts import excerpt
-from cachetui.analysis.findings import Findings
-from cachetui.analysis.fixes import fix
-from cachetui.analysis.inspection import first_difference_of
+from cachetui.analysis.diff.inspection import first_difference_of
+from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.wording import sentence
+from cachetui.analysis.verdict.causes import Reason, Verdict
+from cachetui.analysis.verdict.fixes import fix
+from cachetui.analysis.verdict.wording import sentence
 from cachetui.display import counted, dollars, safe
 from cachetui.engine.reading import read_logs
+from cachetui.explain.excerpts import excerpt
 
 _WIDTH = 100
 _EXPLAINED = 20  # breaks; explaining one means rereading it

@@ -1,9 +1,9 @@
 """What to change, for the case at hand."""
 
-from cachetui.analysis.causes import LAYER_CHANGED, Cause, Reason
-from cachetui.analysis.differ import Difference
-from cachetui.analysis.patterns import common_prefix
+from cachetui.analysis.diff.blocks import Difference
+from cachetui.analysis.diff.patterns import common_prefix
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes import LAYER_CHANGED, Cause, Reason
 from cachetui.credentials import mask_credentials
 from cachetui.display import shorten
 

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
-from cachetui.analysis.baseline import MOSTLY
-from cachetui.analysis.differ import Differ
-from cachetui.analysis.findings import Findings
-from cachetui.analysis.overlap import Overlap
+from cachetui.analysis.diff.blocks import Differ
+from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.diff.texts import Texts
+from cachetui.analysis.matching.baseline import MOSTLY
 from cachetui.analysis.prompt import Prompt
-from cachetui.analysis.texts import Texts
+from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.errors import UnreadableError
 from cachetui.providers.blocks import ROOT

@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 
 from msgspec import Struct
 
-from cachetui.analysis.overlap import Overlap, common_length
-from cachetui.analysis.patterns import surviving_share
-from cachetui.analysis.texts import Texts, name_of, text_of
-from cachetui.analysis.values import Spot, first_difference
+from cachetui.analysis.diff.overlap import Overlap, common_length
+from cachetui.analysis.diff.patterns import surviving_share
+from cachetui.analysis.diff.texts import Texts, name_of, text_of
+from cachetui.analysis.diff.values import Spot, first_difference
 from cachetui.providers.blocks import Block, Kind
 from cachetui.providers.call import MESSAGES, TOOLS
 

@@ -3,7 +3,7 @@
 import json
 
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.wording import label
+from cachetui.analysis.verdict.wording import label
 from cachetui.errors import UnreadableError
 from cachetui.ingest.library import Library
 

@@ -3,13 +3,13 @@
 from collections import deque
 from contextlib import suppress
 
-from cachetui.analysis.baseline import Match
-from cachetui.analysis.causes import Confidence
-from cachetui.analysis.changes import Changes
-from cachetui.analysis.overlap import Overlap
+from cachetui.analysis.diff.changes import Changes
+from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.diff.texts import text_of
+from cachetui.analysis.matching.baseline import Match
 from cachetui.analysis.prompt import Prompt
-from cachetui.analysis.texts import text_of
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes import Confidence
 from cachetui.errors import UnreadableError
 from cachetui.providers.blocks import Block, Kind
 from cachetui.providers.call import MESSAGES

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
 
-from cachetui.analysis.patterns import common_ends, common_prefix, text_pattern
-from cachetui.analysis.values import Spot
+from cachetui.analysis.diff.patterns import common_ends, common_prefix, text_pattern
+from cachetui.analysis.diff.values import Spot
 
 _CONTEXT = 400  # characters kept either side of a change, and on to the end of a line, so that no key is cut
 _MOST_LINES = 3000

@@ -5,7 +5,7 @@ from itertools import zip_longest
 import orjson
 from msgspec import Struct
 
-from cachetui.analysis.patterns import common_prefix, text_pattern
+from cachetui.analysis.diff.patterns import common_prefix, text_pattern
 from cachetui.ingest.exchange import Json
 from cachetui.providers.blocks import MARKER_KEYS, VERBATIM_KEYS, canonical
 

@@ -1,9 +1,9 @@
 """What happened to a turn, in plain words. None of it quotes the log's prompts."""
 
-from cachetui.analysis.causes import LAYER_CHANGED, Cause, Reason, diagnosed
-from cachetui.analysis.evidence import MENTIONED
+from cachetui.analysis.summary.waiting import NOTICEABLE, extra_wait
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.waiting import NOTICEABLE, extra_wait
+from cachetui.analysis.verdict.causes import LAYER_CHANGED, Cause, Reason, diagnosed
+from cachetui.analysis.verdict.evidence import MENTIONED
 from cachetui.display import dollars, span, tokens
 from cachetui.providers.call import LAYERS
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from cachetui.analysis.patterns import common_ends
-from cachetui.analysis.values import Spot
+from cachetui.analysis.diff.patterns import common_ends
+from cachetui.analysis.diff.values import Spot
 from cachetui.credentials import mask_credentials
 from cachetui.display import safe
 

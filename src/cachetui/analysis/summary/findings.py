@@ -7,13 +7,13 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from cachetui.analysis.cache import MarkerCache
-from cachetui.analysis.causes import LAYER_CHANGED, Cause, Reason, Verdict
-from cachetui.analysis.fixes import fix
-from cachetui.analysis.inspection import first_difference_of
-from cachetui.analysis.pooling import pooled, summed
+from cachetui.analysis.cache.markers import MarkerCache
+from cachetui.analysis.diff.inspection import first_difference_of
 from cachetui.analysis.prompt import Tree
+from cachetui.analysis.summary.pooling import pooled, summed
 from cachetui.analysis.turn import Conversation, Turn
+from cachetui.analysis.verdict.causes import LAYER_CHANGED, Cause, Reason, Verdict
+from cachetui.analysis.verdict.fixes import fix
 from cachetui.errors import Problem
 from cachetui.ingest.library import Library
 from cachetui.providers.call import Usage

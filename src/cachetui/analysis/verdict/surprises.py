@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from cachetui.analysis.baseline import Match
-from cachetui.analysis.causes import Cause, Reason, Verdict, decide, is_noise
-from cachetui.analysis.changes import Changes
+from cachetui.analysis.diff.changes import Changes
+from cachetui.analysis.diff.texts import Texts, text_of
+from cachetui.analysis.diff.values import Spot, first_difference
+from cachetui.analysis.matching.baseline import Match
 from cachetui.analysis.prompt import Prompt, Tree
-from cachetui.analysis.texts import Texts, text_of
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.values import Spot, first_difference
+from cachetui.analysis.verdict.causes import Cause, Reason, Verdict, decide, is_noise
 from cachetui.errors import UnreadableError
 from cachetui.providers.blocks import ROOT, Block, Kind
 from cachetui.providers.call import MESSAGES, SUSPECT

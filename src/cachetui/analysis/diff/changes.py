@@ -4,9 +4,9 @@ from itertools import islice
 
 from msgspec import Struct
 
-from cachetui.analysis.differ import Differ
-from cachetui.analysis.overlap import Overlap
-from cachetui.analysis.texts import Texts
+from cachetui.analysis.diff.blocks import Differ
+from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.diff.texts import Texts
 from cachetui.analysis.turn import Turn
 from cachetui.errors import UnreadableError
 from cachetui.ingest.library import Library

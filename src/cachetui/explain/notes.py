@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from cachetui.analysis.findings import Findings
+from cachetui.analysis.summary.findings import Findings
 from cachetui.display import counted
 
 COUNT_FLAGS = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from cachetui.analysis.causes import Cause
-from cachetui.analysis.findings import CauseGroup, Findings
+from cachetui.analysis.summary.findings import CauseGroup, Findings
+from cachetui.analysis.verdict.causes import Cause
 
 _NOT_THE_CLIENTS_DOING = (Cause.EXPIRED, Cause.COMPACTED)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
-from cachetui.analysis.overlap import Overlap
+from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.providers.blocks import Block

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cachetui.analysis.differ import Differ, Difference
-from cachetui.analysis.hunks import hunks
-from cachetui.analysis.overlap import Overlap
+from cachetui.analysis.diff.blocks import Differ, Difference
+from cachetui.analysis.diff.hunks import hunks
+from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.diff.texts import Texts
+from cachetui.analysis.diff.values import first_difference
 from cachetui.analysis.prompt import Tree
-from cachetui.analysis.surprises import echo_difference, echoed_blocks
-from cachetui.analysis.texts import Texts
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.values import first_difference
+from cachetui.analysis.verdict.surprises import echo_difference, echoed_blocks
 from cachetui.errors import UnreadableError
 from cachetui.ingest.exchange import Json
 from cachetui.ingest.library import Library

@@ -1,9 +1,13 @@
 """Judges a turn whose request is in the log: what was lost, and why."""
 
-from cachetui.analysis import surprises
-from cachetui.analysis.baseline import MOSTLY, Match, could_be_an_edit
-from cachetui.analysis.cache import Forecast
-from cachetui.analysis.causes import (
+from cachetui.analysis.cache.markers import Forecast
+from cachetui.analysis.diff.changes import Change, Changes
+from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.matching.baseline import MOSTLY, Match, could_be_an_edit
+from cachetui.analysis.prompt import Prompt, Tree
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict import surprises
+from cachetui.analysis.verdict.causes import (
     LAYER_CHANGED,
     NOISE,
     Cause,
@@ -13,10 +17,6 @@ from cachetui.analysis.causes import (
     expiry,
     is_noise,
 )
-from cachetui.analysis.changes import Change, Changes
-from cachetui.analysis.overlap import Overlap
-from cachetui.analysis.prompt import Prompt, Tree
-from cachetui.analysis.turn import Turn
 from cachetui.providers.call import MESSAGES, SUSPECT
 
 _ALL_KEPT = 0.98

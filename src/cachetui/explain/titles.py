@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+from cachetui.analysis.diff.texts import Texts, text_of
 from cachetui.analysis.prompt import Tree
-from cachetui.analysis.texts import Texts, text_of
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.display import shorten
 from cachetui.errors import UnreadableError

@@ -1,8 +1,8 @@
 """Judges a turn whose request is not in the log, from its bill and from what happened before it."""
 
-from cachetui.analysis.cache import Rung
-from cachetui.analysis.causes import GRACE, Cause, Reason, Verdict, decide, expiry, is_noise
+from cachetui.analysis.cache.markers import Rung
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes import GRACE, Cause, Reason, Verdict, decide, expiry, is_noise
 from cachetui.providers.call import HOUR, SHORT
 from cachetui.providers.rules import model_family
 

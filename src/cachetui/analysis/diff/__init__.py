@@ -1,0 +1,1 @@
+"""Where two prompts differ, and what they have in common."""

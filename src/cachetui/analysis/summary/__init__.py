@@ -1,0 +1,1 @@
+"""What the turns add up to."""
