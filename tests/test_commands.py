@@ -201,3 +201,16 @@ def test_a_long_path_stays_on_one_line(cli, agent, tmp_path):
     agent.run(2).tools.pop()
     log = agent.run(1).traffic.save(tmp_path / ("long " * 40) / "a.jsonl")
     assert f"{log}:3\n" in cli("report", log).out
+
+
+@pytest.mark.parametrize(
+    "data",
+    [{"text": "page"}, {"type": "text", "text": "page"}, {"signature": "abc"}, {"type": "thinking", "signature": "a"}],
+)
+@pytest.mark.parametrize("key", ["fetched", "cache_control"])
+def test_diff_sees_every_key_of_a_users_own_json(cli, tmp_path, data, key):
+    for name, time in (("a", "09:00"), ("b", "09:01")):
+        result = {"functionResponse": {"name": "fetch", "response": {"pages": [data | {key: time}]}}}
+        (tmp_path / name).write_text(json.dumps({"contents": [{"role": "user", "parts": [result]}]}))
+    run = cli("diff", tmp_path / "a", tmp_path / "b")
+    assert (run.status, f"response.pages[0].{key} (fetch), byte 4" in run.out) == (1, True)

@@ -13,10 +13,13 @@ from cachetui.ingest.exchange import Json
 MARKER_KEYS = frozenset({"cache_control", "cachePoint", "prompt_cache_breakpoint"})
 # Written into the prompt as they stand, so their key order counts.
 VERBATIM_KEYS = frozenset({"input", "input_schema", "parameters", "inputSchema"})
-TEXT_TYPES = ("text", "input_text", "output_text", None)
+# The user's own JSON: every key and value counts, but not their order.
+DATA_KEYS = frozenset({"args", "response", "json", "input_examples", "parametersJsonSchema", "parameters_json_schema"})
 
 SPARE_BITS = 4  # of a hash: an integer of up to 60 bits takes a third less memory
 
+_TEXT_TYPES = ("text", "input_text", "output_text")
+_BESIDE_UNTYPED_TEXT = MARKER_KEYS | {"text", "thought", "thoughtSignature", "thought_signature", "signature"}
 _LIFETIMES = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
 _ROLES = {"tools": 1, "system": 2, "developer": 2, "user": 3, "assistant": 4}
 _ENCODED_MEDIA = re.compile(rb"[A-Za-z0-9+/]{2000,}+")
@@ -114,12 +117,12 @@ ROOT = Block(0, 0, 0, Kind.OTHER, 0, 0, 0, 0, 0)
 def canonical(value: Json) -> Json:
     """The value without what the cache ignores: markers, nulls, key order, and the wrapping of plain text."""
     if type(value) is dict:
-        if type(text := value.get("text")) is str and value.get("type") in TEXT_TYPES and not value.get("citations"):
-            return text
-        if value.get("signature"):  # thinking: logs redact its text, and the signature stands for it
+        if _is_plain_text(value):
+            return value["text"]
+        if value.get("type") == "thinking" and value.get("signature"):  # logs redact the text that it stands for
             return {"signature": value["signature"]}
         return {
-            key: member if type(member) is str or key in VERBATIM_KEYS else canonical(member)
+            key: member if type(member) is str else _canonical_member(key, member)
             for key, member in sorted(value.items())
             if member is not None and member is not False and key not in MARKER_KEYS
         }
@@ -127,6 +130,20 @@ def canonical(value: Json) -> Json:
         members = [canonical(member) for member in value]
         return members[0] if len(members) == 1 and type(members[0]) is str else members
     return value
+
+
+def _canonical_member(key: str, member: Json) -> Json:
+    if key in DATA_KEYS:
+        return orjson.loads(orjson.dumps(member, option=orjson.OPT_SORT_KEYS))
+    return member if key in VERBATIM_KEYS else canonical(member)
+
+
+def _is_plain_text(block: dict[str, Json]) -> bool:
+    if type(block.get("text")) is not str or block.get("citations"):
+        return False
+    if kind := block.get("type"):
+        return kind in _TEXT_TYPES
+    return all(key in _BESIDE_UNTYPED_TEXT or member is None for key, member in block.items())
 
 
 def lifetime_of(marker: Json) -> int | None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cachetui.analysis.diff.patterns import common_prefix, text_pattern
 from cachetui.ingest.exchange import Json
-from cachetui.providers.blocks import MARKER_KEYS, VERBATIM_KEYS, canonical
+from cachetui.providers.blocks import DATA_KEYS, MARKER_KEYS, VERBATIM_KEYS, canonical
 
 
 class Spot(Struct, gc=False):
@@ -29,7 +29,7 @@ def first_difference(old: Json, new: Json, path: str, *, verbatim: bool = False)
         if verbatim and old == new and list(old) != list(new):
             return _whole(old, new, path, "key_order")
         for key in {**new, **old}:
-            exact = verbatim or key in VERBATIM_KEYS
+            exact = verbatim or key in VERBATIM_KEYS or key in DATA_KEYS
             if (verbatim or key not in MARKER_KEYS) and _differ(old.get(key), new.get(key), exact):
                 return first_difference(old.get(key), new.get(key), f"{path}.{key}", verbatim=exact)
     if isinstance(old, list) and isinstance(new, list):
