@@ -1,5 +1,6 @@
 """The index makes reopening quick, and never changes an answer."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -109,3 +110,17 @@ def test_parts_that_two_runs_wrote_are_not_mixed():
             writer.put("log", "stamp", b"%d" % part, part, 2)
         writer.save()
     assert first.get("log", "stamp") is None
+
+
+def test_stopping_the_workers_spares_the_hosts_other_children(traffic, agent, report, monkeypatch):
+    for name, size in (("PART_SIZE", 20_000), ("PARALLEL_FROM", 0), ("_TASK_SIZE", 1)):
+        monkeypatch.setattr(loader, name, size)
+    monkeypatch.setattr("cachetui.cli.reports.cores", lambda: 2)
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    child = context.Process(target=theirs.recv)
+    child.start()
+    assert report(agent.run(4).traffic)["totals"]["turns"] == 4
+    ours.send("done")
+    child.join()
+    assert child.exitcode == 0

@@ -85,13 +85,12 @@ class Loader:
         self.close()
 
     def close(self) -> None:
-        if self._pool:
-            import multiprocessing
-
-            self._pool.shutdown(wait=False, cancel_futures=True)
-            for worker in multiprocessing.active_children():
+        pool, self._pool = self._pool, None  # two threads may close it at once
+        if pool:
+            workers = list((pool._processes or {}).values())  # kill_workers() came with Python 3.14
+            pool.shutdown(wait=False, cancel_futures=True)
+            for worker in workers:
                 worker.kill()
-            self._pool = None
 
     def _next_result(self) -> bytes:
         try:
