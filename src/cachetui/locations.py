@@ -1,6 +1,5 @@
 """Where things live on the user's machine. Looking a place up never creates it."""
 
-import os
 from pathlib import Path
 
 import platformdirs
@@ -16,13 +15,6 @@ def cache_folder() -> Path:
 
 def state_folder() -> Path:
     return platformdirs.user_state_path("cachetui", appauthor=False)
-
-
-def session_folders() -> list[Path]:
-    """Where Claude Code and Codex keep their transcripts."""
-    claude = os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
-    codex = os.environ.get("CODEX_HOME") or Path.home() / ".codex"
-    return [Path(claude, "projects"), Path(codex, "sessions")]
 
 
 def bundled(name: str) -> Path:

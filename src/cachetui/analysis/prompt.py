@@ -33,7 +33,7 @@ class Tree(dict[int, Block]):
         """Copies a chain behind a block. Returns each copy by the key of its original."""
         copies = {ROOT.key: onto}
         for block in self.chain(last):
-            grown = onto.then(block.digest, block.kind, block.size, block.round & 1, block.ends)
+            grown = onto.then(block.digest, block.kind, block.size, block.round & 1, block.samples)
             copies[block.key] = onto = self.setdefault(grown.key, grown)
         return copies
 

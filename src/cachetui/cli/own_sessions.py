@@ -2,7 +2,7 @@
 
 from cachetui.errors import UsageError
 from cachetui.ingest.files import find
-from cachetui.locations import session_folders
+from cachetui.providers.clients import CLIENTS
 
 _HOW_TO_START = """
 To start:
@@ -13,7 +13,7 @@ Or use Claude Code or Codex, and run cachetui again."""
 
 
 def own_sessions() -> list[str]:
-    folders = list(map(str, session_folders()))
+    folders = [str(client.folder) for client in CLIENTS.values()]
     if next(find(folders, lambda path, why: None), None) is None:
         error = UsageError(f"no Claude Code or Codex sessions in {' or '.join(folders)}")
         error.add_note(_HOW_TO_START)

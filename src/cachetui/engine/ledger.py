@@ -1,6 +1,7 @@
 """Counts each call once, however many files hold it and however often they are read."""
 
 from collections.abc import Iterable
+from itertools import count
 from sys import intern
 
 from msgspec.structs import replace
@@ -18,9 +19,10 @@ class Ledger:
     def __init__(self, library: Library, merge_copies: bool) -> None:
         self.calls: dict[int | str, Call] = {}
         self.fresh: list[Call] = []
-        self.recounted: list[Call] = []  # their output count has grown
+        self.recounted: list[Call] = []  # fuller copies of calls that were handed over before
         self.revised = False  # some call was replaced, so that what was concluded from it is in doubt
         self._library, self._files, self._merge_copies = library, library.files, merge_copies
+        self._serials = count(1)
         self._routes: dict[Route, Route] = {}
         self._preambles: dict[Preamble, Preamble] = {}
         self._by_request: dict[str, str] = {}
@@ -30,7 +32,7 @@ class Ledger:
     def add(self, file: LogFile, calls: Iterable[Call], lines_before: int) -> None:
         order = self._last_order.get(file.number, 0)
         for call in calls:
-            call.file = file.number
+            call.file, call.serial, call.client = file.number, next(self._serials), intern(call.client)
             call.line += lines_before
             call.route = self._routes.setdefault(call.route, call.route)
             if outline := call.outline:
@@ -64,7 +66,7 @@ class Ledger:
                 self._library.copies[known.file, known.line] = call.file, call.line, call.offset, call.length
             return
         if (waiting := self._unanswered.pop((call.file, call.line), None)) is not None:
-            del self.calls[waiting]
+            call.serial = self.calls.pop(waiting).serial
             self.revised = True
         if not usage and not call.failure and not file.layout.splits:
             self._unanswered[call.file, call.line] = key
@@ -83,11 +85,11 @@ class Ledger:
         if known is call:
             self.fresh.append(call)
         elif _is_recount(known, call):
-            if call.usage and known.usage and call.usage.output > known.usage.output:
-                known.usage.output = call.usage.output
-                self.recounted.append(known)
-            known.length = call.length
-        elif (merged := self._merge(known, call)) != known:
+            usage = max(known.usage, call.usage, key=lambda usage: usage.output if usage else 0)
+            if (recounted := replace(known, usage=usage, length=call.length)) != known:
+                self.calls[key] = recounted
+                self.recounted.append(recounted)
+        elif (merged := replace(self._merge(known, call), serial=known.serial)) != known:
             self.calls[key] = merged
             self.revised = True
 

@@ -76,6 +76,7 @@ class Session:
             self._latest = max(self._latest, ledger.place(calls[-1]))
         for call in ledger.recounted:
             if call.lineage and (turn := replay.turn_of(call.lineage.key)):
+                turn.call = call
                 replay.price(turn)
         if self._recounted is not None:
             self._recounted += ledger.recounted
@@ -86,13 +87,13 @@ class Session:
         """Replays everything in order, a slice at a time. Calls may go on arriving meanwhile."""
         self.advance()
         replay, calls = self._new_replay(), self._ledger.in_order(self._ledger.calls.values())
-        seen = {id(turn.call) for turn in self._replay.turns} | set(map(id, calls))
+        seen = {turn.call.serial for turn in self._replay.turns} | {call.serial for call in calls}
         self.unsettled, self._recounted = False, []
         for start in range(0, len(calls), _SLICE):
             for call in calls[start : start + _SLICE]:
                 replay.add(call)
             yield
-        arrived = [turn.call for turn in self._replay.turns if id(turn.call) not in seen]
+        arrived = [turn.call for turn in self._replay.turns if turn.call.serial not in seen]
         self._ledger.fresh += arrived
         self._ledger.recounted, self._recounted = self._recounted, None
         self._replay, self._latest = replay, self._ledger.place(calls[-1]) if calls else self._latest

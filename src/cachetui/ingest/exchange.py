@@ -31,6 +31,7 @@ class Body(Struct, gc=False):
     anthropic_version: Json = None
     betas: Json = None
     cache_control: Json = None
+    cache_prompt: Json = None
     cache_salt: Json = None
     cachedContent: Json = None
     chat_template_kwargs: Json = None
@@ -72,7 +73,7 @@ class Lineage(Struct, gc=False, array_like=True):
     session: str
     agent: str = ""  # empty on the main thread
     previous: str | None = None  # the key of the call before it
-    events: tuple[str, ...] = ()  # what happened in between; see `analysis.evidence`
+    events: tuple[str, ...] = ()  # what happened in between; see `analysis.verdict`
 
 
 class Exchange(Struct, gc=False):
@@ -90,3 +91,4 @@ class Exchange(Struct, gc=False):
     request_id: str | None = None
     lineage: Lineage | None = None
     gap: str | None = None  # what this format leaves out of the request
+    response_headers: dict[str, Json] | None = None

@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 from xxhash import xxh3_64_intdigest as digest_of
 
 from cachetui.ingest.exchange import Json
+from cachetui.providers.samples import LONG, ends_of, samples_of
 
 MARKER_KEYS = frozenset({"cache_control", "cachePoint", "prompt_cache_breakpoint"})
 # Written into the prompt as they stand, so their key order counts.
@@ -31,7 +32,7 @@ _SUMMARY = re.compile(
 
 class Kind(IntEnum):
     TEXT = 0
-    SUMMARY = 1  # opening text that reads like the summary of an earlier conversation
+    SUMMARY = 1  # opening text with a word that makes it worth a look for a summary. It proves nothing
     IMAGE = 2
     THINKING = 3
     TOOL = 4
@@ -39,10 +40,11 @@ class Kind(IntEnum):
     TOOL_RESULT = 6
     OTHER = 7
     MARKER = 8  # no block: it marks the one before it
+    INSTRUCTION = 9  # text in the role of the system or the developer
 
     @property
     def is_text(self) -> bool:
-        return self in (Kind.TEXT, Kind.SUMMARY)
+        return self in (Kind.TEXT, Kind.SUMMARY, Kind.INSTRUCTION)
 
 
 class Item(Struct, gc=False):
@@ -77,9 +79,9 @@ class Block(Struct, gc=False, array_like=True):
     depth: int
     position: int  # as the lookback counts
     round: int  # changes of speaker so far: odd while the assistant speaks
-    ends: tuple[int, ...] = ()  # of a long block: hashes that outlast an edit elsewhere in it
+    samples: tuple[int, ...] = ()  # hashes that outlast an edit elsewhere in it
 
-    def then(self, digest: int, kind: Kind, size: int, is_reply: int, ends: tuple[int, ...]) -> "Block":
+    def then(self, digest: int, kind: Kind, size: int, is_reply: int, samples: tuple[int, ...]) -> "Block":
         in_run = kind is self.kind and (kind is Kind.TOOL_USE or kind is Kind.TOOL_RESULT)
         return Block(
             hash((self.key, digest)) >> SPARE_BITS,
@@ -91,7 +93,7 @@ class Block(Struct, gc=False, array_like=True):
             self.depth + 1,
             self.position + (not in_run),
             self.round + (is_reply != self.round & 1),
-            ends,
+            samples,
         )
 
     def then_item(self, item: Item) -> "Block":
@@ -100,6 +102,8 @@ class Block(Struct, gc=False, array_like=True):
             data = form.encode()
             if not self.round and kind is Kind.TEXT and item.role == "user" and _SUMMARY.search(form[:300].lower()):
                 kind = Kind.SUMMARY
+            elif kind is Kind.TEXT and item.role in ("system", "developer"):
+                kind = Kind.INSTRUCTION
         else:
             data = orjson.dumps(form)
         size, role = len(data), _ROLES.get(item.role, 0)
@@ -107,8 +111,13 @@ class Block(Struct, gc=False, array_like=True):
             size = _MEDIA_WEIGHT
         elif size > 8192 and type(form) is not str:
             size -= sum(len(media) - _MEDIA_WEIGHT for media in _ENCODED_MEDIA.findall(data))
-        ends = (digest_of(data[:96], role), digest_of(data[-96:], role)) if size >= 1024 else ()
-        return self.then(digest_of(data, role) >> SPARE_BITS, kind, size, item.role == "assistant", ends)
+        is_reply = item.role == "assistant"
+        samples: tuple[int, ...] = ()
+        if kind is not Kind.IMAGE and not (self.round or is_reply):  # where requests of one kind share their text
+            samples = samples_of(data)
+        elif kind is not Kind.IMAGE and size >= LONG:
+            samples = ends_of(data)
+        return self.then(digest_of(data, role) >> SPARE_BITS, kind, size, is_reply, samples)
 
 
 ROOT = Block(0, 0, 0, Kind.OTHER, 0, 0, 0, 0, 0)

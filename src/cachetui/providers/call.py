@@ -40,6 +40,7 @@ class Route(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
     upstream: str = ""
     takes_markers: bool | None = None  # as the bill shows it
     pricing: tuple[tuple[str, str], ...] = ()
+    account: int = 0  # a hash of the organisation, workspace or deployment that the response names
 
 
 class Marker(Struct, frozen=True, gc=False, array_like=True):
@@ -72,6 +73,7 @@ class Outline(Struct, gc=False, array_like=True):
     end_marker: int | None = None  # the lifetime of a marker that the server puts on the last block
     continues: str | None = None  # the id of the response that holds the history
     reply: int = 0  # kept only where a later request may continue it
+    switched_off: str | None = None  # the setting with which it turns caching off
 
 
 class Call(Struct, gc=False, array_like=True):
@@ -91,5 +93,8 @@ class Call(Struct, gc=False, array_like=True):
     diagnosis: str | None = None  # the provider's own word on a miss
     gap: str | None = None
     advisors: tuple[tuple[str, Usage], ...] = ()  # other models that the call consulted
+    client: str = ""  # the coding agent that made it
+    cleared: int | None = None  # tokens that the server says it took out of the prompt
+    serial: int = 0  # its identity, which outlasts a move to another file or a fuller copy
     file: int = 0
     order: float = 0  # when to replay it: its start, or what stands in for one

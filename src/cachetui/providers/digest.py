@@ -4,17 +4,22 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
-from cachetui.ingest.exchange import Body, Exchange, Json, Lineage
+from xxhash import xxh32_intdigest
+
+from cachetui.ingest.exchange import Exchange, Json
 from cachetui.providers.call import Call, Route
+from cachetui.providers.clients import sender_of
 from cachetui.providers.dialects import dialect_of
-from cachetui.providers.dialects.dialect import member
 from cachetui.providers.rendering import Renderer
 from cachetui.providers.streams import events
 from cachetui.providers.usage import read_answer
 
 _MODEL_IN_URL = re.compile(r"/(?:models?|deployments)/([^/]+?)(?::[a-z]+[A-Z]\w+|/|$)")
 _NOT_BILLED = re.compile(r"count[_-]?tokens|/input_tokens|/embeddings|/moderations|/batches", re.IGNORECASE)
-_SESSION = re.compile(r'session_(?:id"\s*:\s*")?([0-9a-f-]{36})')
+# Response headers that name whose cache, or which, a call went to.
+_ACCOUNT_HEADERS = frozenset(
+    ("anthropic-organization-id", "anthropic-workspace-id", "openai-organization", "openai-project")
+) | {"x-ms-region", "x-litellm-model-id", "x-litellm-model-api-base"}
 
 
 class Digester:
@@ -30,13 +35,16 @@ class Digester:
         asked = model_in_url or (str(body.model or body.modelId or "")[:200] if body else "")
         model = answer.model or asked
         outline, dialect_name, lineage = None, "", exchange.lineage
+        client = lineage.client if lineage else ""
         if body and body.has_prompt:
             dialect = dialect_of(exchange, body, "claude" in model and answer.takes_markers is not False)
             headers = headers_of(exchange)
             reply = dialect.reply(events(exchange.response)) if dialect.can_be_continued(body) else []
             outline, dialect_name = self.renderer.outline(dialect, body, headers, reply), dialect.name
-            if not lineage and (body.metadata or headers):
-                lineage = _lineage(body, headers)
+            if not client:
+                client, session = sender_of(body, headers)
+                lineage = lineage or session
+        account = _account(exchange.response_headers) if exchange.response_headers else 0
         failure = None
         if exchange.status and exchange.status >= 400:
             failure = f"{exchange.status} {answer.error or 'error'}"
@@ -46,7 +54,7 @@ class Digester:
             exchange.line,
             exchange.offset,
             exchange.length,
-            Route(model, asked, dialect_name, host, answer.upstream, answer.takes_markers, answer.pricing),
+            Route(model, asked, dialect_name, host, answer.upstream, answer.takes_markers, answer.pricing, account),
             None if failure else answer.usage,
             outline,
             lineage,
@@ -59,6 +67,8 @@ class Digester:
             answer.diagnosis,
             exchange.gap,
             answer.advisors,
+            client,
+            answer.cleared,
         )
 
 
@@ -74,11 +84,6 @@ def _parse_url(url: str) -> tuple[str, str, bool]:
     return host, unquote(model[1]) if model else "", not _NOT_BILLED.search(parts.path)
 
 
-def _lineage(body: Body, headers: dict[str, Json]) -> Lineage | None:
-    """Claude Code names its session in each request, and flags a subagent's in the attribution block."""
-    named = _SESSION.search(str(member(body.metadata, "user_id")))
-    session = named[1] if named else headers.get("x-claude-code-session-id")
-    if not session:
-        return None
-    is_subagent = b"cc_is_subagent=true" in bytes(memoryview(body.system)[:300])
-    return Lineage("", "", str(session), "subagent" * is_subagent)
+def _account(headers: dict[str, Json]) -> int:
+    named = sorted(f"{name.lower()}:{value}" for name, value in headers.items() if name.lower() in _ACCOUNT_HEADERS)
+    return xxh32_intdigest(" ".join(named).encode(errors="replace")) if named else 0

@@ -48,6 +48,7 @@ class Renderer:
         )
         outline = Outline(Preamble(tools.key, system.key, on_tools + on_system, settings), messages.key, on_messages)
         outline.end_marker, outline.continues = dialect.end_marker(body), dialect.continues(body)
+        outline.switched_off = dialect.switched_off(body)
         if reply:
             outline.reply = self._render(reply_section(sections, reply))[0].key
         return outline

@@ -13,6 +13,7 @@ from cachetui.providers.config import Config, RuleEntry
 _DECORATION = re.compile(r"^.*/|^(?:[a-z-]+\.)?(?:anthropic|amazon|openai)\.|\[\w+\]$|-v\d+(?::\d+)?$|-latest$")
 _DATE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d")
 _VERSION_FIRST = re.compile(r"claude-([4-9](?:-\d)?)-([a-z]+)")
+_PROFILE = ":application-inference-profile/"  # hides its model on Bedrock, where a cache needs a cachePoint
 _HOSTED_ONLY = re.compile(r"claude|gpt-[3-9]|^o[134]\b|codex|gemini|grok|nova-")
 
 
@@ -49,7 +50,7 @@ def rules_for(route: Route, config: Config) -> Rules:
         rules = _apply(rules, entry, family, route)
     # The rules follow the server and not the request's shape.
     if route.takes_markers is False or not _HOSTED_ONLY.search(family):
-        if route.takes_markers or route.host == "api.anthropic.com":
+        if route.takes_markers or route.host == "api.anthropic.com" or _PROFILE in route.asked:
             rules = Rules(markers=True, lifetime=SHORT, minimum=512)
         elif _is_private(route.host) or (route.takes_markers is False and not route.host):
             rules = Rules(self_hosted=True, step=16)

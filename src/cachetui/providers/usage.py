@@ -14,6 +14,7 @@ _SERVER_TOOLS = {"server_tool_use", "mcp_tool_use", "web_search_call", "file_sea
 _SERVER_TOOLS |= {"mcp_call", "image_generation_call"}
 _SERVER_TOOL_EVENT = re.compile(r'"type": ?"(?:server|mcp)_tool_use"')
 _OTHER_READ_KEYS = ("prompt_cache_hit_tokens", "num_cached_tokens", "cache_read_input_tokens", "cached_tokens")
+_TOLD_AT_THE_END = ("timings", "context_management")
 _MOST_TOKENS = 2**40
 _NONE: dict[str, Json] = {}
 
@@ -29,6 +30,7 @@ class Answer(Struct, gc=False):
     error: str | None = None
     prefill: float | None = None
     advisors: tuple[tuple[str, Usage], ...] = ()
+    cleared: int | None = None
 
 
 def read_answer(response: Json) -> Answer:
@@ -55,6 +57,8 @@ def read_answer(response: Json) -> Answer:
     if error := get("error"):
         answer.error = _text(error.get("type") or error.get("code")) if isinstance(error, dict) else None
         answer.error = answer.error or "error"
+    if edits := (get("context_management") or _NONE).get("applied_edits"):
+        answer.cleared = sum(_int(edit, "cleared_input_tokens") for edit in edits)
     if provider := get("provider"):
         answer.upstream = _text(provider) or ""
     if diagnostics := get("diagnostics"):
@@ -74,7 +78,7 @@ def _merge(response: Json) -> tuple[Json, Json]:
         inner = event.get("message") or event.get("response") or event.get("metadata")
         if type(inner) is dict and "usage" in inner:
             event = inner
-        fields = {**event, **fields, "timings": event.get("timings") or fields.get("timings")} if fields else event
+        fields = {**event, **fields, **{key: event[key] for key in _TOLD_AT_THE_END if event.get(key)}}
         if usage := event.get("usage") or event.get("usageMetadata"):
             counts |= {name: count for name, count in usage.items() if count is not None}
     return fields, counts

@@ -48,12 +48,12 @@ class Overlap:
         for block in after:
             if unclaimed.pop(block.digest, None):
                 self.resent += block.size
-            elif block.ends:
+            elif block.samples:
                 unmatched.append(block)
         if unmatched:
-            sizes = {end: block.size for block in unclaimed.values() for end in block.ends}
+            sizes = {end: block.size for block in unclaimed.values() for end in block.samples}
             for block in unmatched:
-                self.alike += _ALIKE_SHARE * min(block.size, max(sizes.pop(end, 0) for end in block.ends))
+                self.alike += _ALIKE_SHARE * min(block.size, max(sizes.pop(end, 0) for end in block.samples))
 
 
 def common_length(old: list[Block], new: list[Block]) -> int:

@@ -48,7 +48,7 @@ class Baselines:
             for blocks in match.overlap.new if match and match.overlap else prompt.layers(self._tree):
                 for block in blocks:
                     owners[block.digest] = turn
-                    for end in block.ends:
+                    for end in block.samples:
                         owners[end] = turn
         if match and match.continues and match.prompt.last is not prompt.last:
             self._stop_waiting(match)
@@ -114,7 +114,7 @@ class Baselines:
         newest: dict[Conversation, Turn] = {}
         for blocks in layers[MESSAGES:] if same_head else layers:
             for block in blocks:
-                owner = self._owners.get(block.digest) or next(filter(None, map(self._owners.get, block.ends)), None)
+                owner = self._owners.get(block.digest) or next(filter(None, map(self._owners.get, block.samples)), None)
                 if owner:
                     weights[owner.conversation] += block.size
                     if owner.number >= newest.get(owner.conversation, owner).number:
@@ -127,7 +127,9 @@ class Baselines:
 def could_be_an_edit(overlap: Overlap) -> bool:
     """Hashes cannot rule out that the two blocks at the divergence are nearly the same."""
     old, new = overlap.at_divergence()
-    return bool(old and new and old.ends and old.kind is new.kind and MOSTLY < old.size / (new.size or 1) < 1 / MOSTLY)
+    return bool(
+        old and new and old.samples and old.kind is new.kind and MOSTLY < old.size / (new.size or 1) < 1 / MOSTLY
+    )
 
 
 def _fit(turn: Turn, prompt: Prompt, session: str) -> tuple[bool, bool, bool, int]:

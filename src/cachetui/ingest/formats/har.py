@@ -39,6 +39,7 @@ class Har(Reader):
             started=self.time(entry["startedDateTime"], line),
             duration=seconds(entry.get("time")),
             first_byte=seconds((entry.get("timings") or {}).get("wait")),
+            response_headers={header["name"]: header["value"] for header in response.get("headers", ())},
         )
 
 

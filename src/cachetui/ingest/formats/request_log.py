@@ -82,6 +82,7 @@ class RequestLog(Reader):
         if isinstance(headers := wrapper.headers or record.headers, dict):
             exchange.headers = headers
         if isinstance(record.response_headers, dict):
+            exchange.response_headers = record.response_headers
             exchange.request_id = record.response_headers.get("request-id")
         exchange.started = self.time(record.moment or wrapper.moment, line)
         exchange.duration, exchange.first_byte = seconds(record.duration_ms), seconds(record.first_byte_ms)
@@ -107,6 +108,8 @@ class RequestLog(Reader):
             status = response.get("status_code") or response.get("status") or status
             if exchange.started and (answered := self.time(response.get("timestamp"), exchange.line)):
                 exchange.first_byte = max(0, answered - exchange.started)
+            if isinstance(headers := response.get("headers"), dict):
+                exchange.response_headers = headers
             response = response.get("body") or response.get("body_raw")
         exchange.response = response
         if status and str(status).isdigit():

@@ -35,6 +35,9 @@ class Dialect(ABC):
     def end_marker(self, body: Body) -> int | None:
         return lifetime_of(body.cache_control)
 
+    def switched_off(self, body: Body) -> str | None:
+        return "cache_prompt" if body.cache_prompt is False else None
+
     def continues(self, body: Body) -> str | None:
         return None
 
