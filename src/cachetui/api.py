@@ -5,15 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cachetui.analysis.diff.inspection import first_difference_of
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import Reason, Verdict
-from cachetui.analysis.verdict.fixes import fix
-from cachetui.analysis.verdict.wording import sentence
 from cachetui.display import counted, dollars, safe
 from cachetui.engine.reading import read_logs
-from cachetui.explain.excerpts import excerpt
+from cachetui.explain.explanation import explain_turn
+from cachetui.report import styled
 
 _WIDTH = 100
 _EXPLAINED = 20  # breaks; explaining one means rereading it
@@ -117,14 +115,10 @@ def _fault(verdict: Verdict, exemptions: list[str]) -> Reason | None:
 
 
 def _explain(findings: Findings, turn: Turn, verdict: Verdict, reason: Reason) -> list[str]:
-    difference = first_difference_of(turn, findings.tree, findings.library)
+    explanation = explain_turn(findings, turn)
     place = f" ({reason.pattern})" * bool(reason.pattern) + f" at {reason.path}" * bool(reason.path)
     place += f", byte {reason.byte}" * (reason.byte is not None)
-    lines = [
-        f"{findings.file_of(turn)}:{turn.call.line}: {reason.cause}{place}",
-        f"  {sentence(turn, reason)} It loses {'~' * verdict.estimated}{verdict.lost:,} tokens.",
-    ]
-    if difference:
-        old, new, caret = excerpt(difference.spot, _WIDTH)
-        lines += [f"  - {old}", f"  + {new}", f"    {' ' * caret}▲"]
-    return [*lines, f"  Fix: {fix(turn, reason, difference)}", ""]
+    loss = f" It loses {'~' * verdict.estimated}{verdict.lost:,} tokens."
+    details = [*styled.evidence_lines(explanation, _WIDTH)[1:], *styled.remark_lines(explanation)]
+    body = [explanation.sentence + loss, *(text.plain for text in details)]
+    return [f"{explanation.source}: {reason.cause}{place}", *(f"  {text}" for text in body), ""]

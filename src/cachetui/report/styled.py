@@ -8,6 +8,7 @@ from cachetui.analysis.summary.findings import CauseGroup, Findings
 from cachetui.analysis.summary.volatility import preamble_variants
 from cachetui.display import counted, dollars, safe, tokens
 from cachetui.explain.excerpts import excerpt
+from cachetui.explain.explanation import Explanation
 
 TERMINAL_STYLES = {
     "break": "bold red",
@@ -84,6 +85,26 @@ def difference_lines(difference: Difference, width: int) -> list[Text]:
         ),
         line(" " * (caret + 2), ("▲", "break")),
     ]
+
+
+def statement(explanation: Explanation) -> Text:
+    return line(explanation.sentence, _aside(explanation.aside))
+
+
+def evidence_lines(explanation: Explanation, width: int) -> list[Text]:
+    difference = explanation.difference
+    return [line(place(difference)), *difference_lines(difference, width)] if difference else []
+
+
+def remark_lines(explanation: Explanation) -> list[Text]:
+    return [
+        line((f"{lead}: " if lead else "", "good" if lead == "Fix" else "strong"), text, _aside(aside))
+        for lead, text, aside in explanation.remarks
+    ]
+
+
+def _aside(words: str) -> tuple[str, str]:
+    return f" ({words})" if words else "", "muted"
 
 
 def observations(findings: Findings, plan: Plan) -> list[str]:

@@ -10,15 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 from cachetui.analysis.advice import advise
-from cachetui.analysis.advice.compacting import past_compaction
-from cachetui.analysis.diff.inspection import first_difference_of
 from cachetui.analysis.summary.findings import CauseGroup, Findings
 from cachetui.analysis.summary.waiting import NOTICEABLE, extra_wait
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.analysis.verdict.causes import Cause
-from cachetui.analysis.verdict.fixes import fix
-from cachetui.analysis.verdict.wording import label, not_in_the_log, ruled_out, sentence
 from cachetui.display import counted, dollars, local_time, span, tokens
+from cachetui.explain.explanation import explain_advice, explain_cause
 from cachetui.explain.notes import notes
 from cachetui.explain.titles import title_of
 from cachetui.report import styled
@@ -46,8 +43,9 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
     if plan.items:
         yield _heading("Advice")
         for advice in plan.items[:_CAUSES_SHOWN]:
-            yield line((f"{dollars(advice.saves_usd):>9}  ", "good"), (advice.kind.replace("_", " "), "strong"))
-            yield _indented(line(advice.text, (f" Assumes {advice.assumes}.", "muted")))
+            explanation = explain_advice(advice)
+            yield line((f"{dollars(advice.saves_usd):>9}  ", "good"), (explanation.title, "strong"))
+            yield _indented(styled.statement(explanation))
         yield from _more(len(plan.items) - _CAUSES_SHOWN)
     yield from _costliest(findings)
     yield from _by_day(findings)
@@ -61,26 +59,15 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
 
 
 def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[RenderableType]:
-    turn, reason = group.turns[0], group.reason
+    explanation, reason = explain_cause(findings, group), group.reason
     details = [counted(len(group.turns), "turn"), *[f"{tokens(group.lost_tokens)} tokens"] * bool(group.lost_usd)]
     if (waited := sum(extra_wait(each) or 0 for each in group.turns)) >= NOTICEABLE:
         details.append(f"{span(waited)} of waiting")
     style = "good" if reason.cause is Cause.COMPACTED else "break"
-    yield line((f"{styled.loss(group):>9}  {label(reason)}", style), (f"  {' · '.join(details)}", "muted"))
-    which = "Costliest: " * (len(group.turns) > 1)
-    yield _unbroken(line(" " * _INDENT, (f"{which}{findings.file_of(turn)}:{turn.call.line}", "muted")))
-    yield _indented(line(sentence(turn, reason), (f" ({reason.confidence})", "muted")))
-    if difference := first_difference_of(turn, findings.tree, findings.library):
-        for text in (line(styled.place(difference)), *styled.difference_lines(difference, width)):
-            yield _indented(text)
-    if reason.cause is Cause.UNEXPLAINED:
-        yield _indented(
-            line(f"Ruled out: {', '.join(ruled_out(turn))}. Not logged: {'; '.join(not_in_the_log(turn))}.")
-        )
-    if reason.cause is Cause.COMPACTED:
-        yield _indented(line(past_compaction(turn) or ""))
-    else:
-        yield _indented(line(("Fix: ", "strong"), fix(turn, reason, difference)))
+    yield line((f"{styled.loss(group):>9}  {explanation.title}", style), (f"  {' · '.join(details)}", "muted"))
+    yield _unbroken(line(" " * _INDENT, (explanation.source, "muted")))
+    yield _indented(styled.statement(explanation))
+    yield from map(_indented, (*styled.evidence_lines(explanation, width), *styled.remark_lines(explanation)))
 
 
 def _costliest(findings: Findings) -> Iterator[RenderableType]:

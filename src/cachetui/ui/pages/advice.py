@@ -7,6 +7,7 @@ from cachetui.analysis.advice.compacting import compacting_now, past_compaction
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted, dollars
+from cachetui.explain.explanation import explain_advice
 from cachetui.report import styled
 from cachetui.report.styled import line
 from cachetui.ui.bars import columns
@@ -20,8 +21,9 @@ _COMPACTIONS_SHOWN = 3
 def advice(view: View) -> Page:
     page, (plan, remarks) = Page(view.width), _plan(view.findings)
     for item in plan.items:
-        page.add(line((f"{dollars(item.saves_usd):>8}  ", "good"), (item.kind.replace("_", " "), "strong")))
-        page.say(item.text, (f" Assumes {item.assumes}.", "muted"), indent=_INDENT)
+        explanation = explain_advice(item)
+        page.add(line((f"{dollars(item.saves_usd):>8}  ", "good"), (explanation.title, "strong")))
+        page.flow(styled.statement(explanation), indent=_INDENT)
     if len(plan.items) > 1:
         total = dollars(sum(item.saves_usd for item in plan.items))
         page.add(line((f"{total:>8}  in all, with nothing counted twice", "good")))

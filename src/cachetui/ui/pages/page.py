@@ -41,7 +41,10 @@ class Page:
         self.rows += [Row(text, opens) for text in texts]
 
     def say(self, *parts: str | tuple[str, str], indent: int = 0) -> None:
-        self.add(*(Text(" " * indent) + text for text in wrap(line(*parts), self.width - indent)))
+        self.flow(line(*parts), indent=indent)
+
+    def flow(self, *texts: Text, indent: int = 0) -> None:
+        self.add(*(Text(" " * indent) + row for text in texts for row in wrap(text, self.width - indent)))
 
 
 @dataclass

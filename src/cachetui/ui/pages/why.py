@@ -2,15 +2,14 @@
 
 from itertools import islice
 
-from cachetui.analysis.advice.compacting import past_compaction
 from cachetui.analysis.diff.blocks import Difference
-from cachetui.analysis.diff.inspection import first_difference_of, inspect
+from cachetui.analysis.diff.inspection import inspect
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict import wording
-from cachetui.analysis.verdict.causes import LAYER_CHANGED, Cause, Reason, Verdict
-from cachetui.analysis.verdict.fixes import fix
+from cachetui.analysis.verdict.causes import LAYER_CHANGED, Reason, Verdict
 from cachetui.display import counted, dollars, span, tokens
+from cachetui.explain.explanation import explain_turn
 from cachetui.explain.notes import COUNT_FLAGS
 from cachetui.report import styled
 from cachetui.report.styled import line
@@ -30,19 +29,19 @@ def why(view: View) -> Page:
     verdict = turn.verdict
     confidence = [(f" {verdict.reason.confidence}", "muted")] if verdict else []
     page.say((wording.headline(turn), "strong"), *confidence)
-    difference = first_difference_of(turn, findings.tree, findings.library)
+    explanation = explain_turn(findings, turn)
+    difference = explanation.difference
     if not turn.call.failure:
         _where_the_read_ended(page, turn, findings, difference)
     if difference and turn.baseline:
         opens = full_text(difference)
         page.add(line(styled.place(difference), (f", against {name(turn.baseline)}", "muted")), opens=opens)
         page.add(*styled.difference_lines(difference, view.width), opens=opens)
-    if verdict:
-        _what_to_do(page, turn, verdict, difference, findings)
+    page.flow(*styled.remark_lines(explanation))
+    if verdict and turn.is_break:
+        _recurrence(page, turn, verdict, difference, findings)
     elif turn.call.usage and not turn.read_is_known:
         page.say(f"To see what is cached, {COUNT_FLAGS}.")
-    if word := wording.providers_word(turn):
-        page.say(word)
     if view.pinned and view.pinned is not turn:
         page.say((f"Diff and Layers compare with {name(view.pinned)}, which is pinned.", "accent"))
     page.say((_facts(turn, findings), "muted"))
@@ -100,28 +99,16 @@ def _landing(turn: Turn) -> str:
     )
 
 
-def _what_to_do(page: Page, turn: Turn, verdict: Verdict, difference: Difference | None, findings: Findings) -> None:
+def _recurrence(page: Page, turn: Turn, verdict: Verdict, difference: Difference | None, findings: Findings) -> None:
     reason = verdict.reason
-    if reason.cause is Cause.COMPACTED:
-        page.say(past_compaction(turn) or "")
-        return
     group = next((group for group in findings.causes if group.holds(reason)), None)
-    recurs = ""
     if group and len(group.turns) > 1:
         cost = dollars(group.lost_usd) if group.lost_usd else f"{tokens(group.lost_tokens)} tokens"
-        recurs = f" It recurs in {counted(len(group.turns), 'turn')} and has cost {cost}."
-    page.say(("Fix: ", "good"), fix(turn, reason, difference), (recurs, "strong"))
-    for other in verdict.others:
-        page.say(("Also: ", "write"), wording.sentence(turn, other), (f" {other.confidence}", "muted"))
+        page.say((f"It recurs in {counted(len(group.turns), 'turn')} and has cost {cost}.", "strong"))
     inspection = difference and reason.cause in LAYER_CHANGED and inspect(turn, findings.tree, findings.library)
     if inspection and (later := list(islice(inspection.differences(), 1, _LATER_NAMED + 2))):
         named = [f"{each.spot.path} ({each.spot.pattern.replace('_', ' ')})" for each in later[:_LATER_NAMED]]
         page.say(("Then: ", "write"), ", ".join(named), " and more" * (len(later) > _LATER_NAMED), ". Diff shows each.")
-    if reason.cause is Cause.UNEXPLAINED:
-        page.say(("Ruled out: ", "write"), ", ".join(wording.ruled_out(turn)), ".")
-        page.say(("Not in the log: ", "write"), "; ".join(wording.not_in_the_log(turn)), ".")
-    if happened := wording.also_happened(turn):
-        page.say(("Just before, though rarely to blame: ", "muted"), ", ".join(happened), ".")
 
 
 def _facts(turn: Turn, findings: Findings) -> str:
