@@ -139,7 +139,10 @@ def test_a_clock_among_one_shot_requests(traffic, report):
         )
     result = report(traffic)
     assert causes(result) == {2: "system_changed", 3: "system_changed"}
-    assert [(row["pattern"], row["turns"]) for row in result["causes"]] == [("clock", 2)]
+    assert [(row["pattern"], row["turns"], row["also_in_turns"]) for row in result["causes"]] == [
+        ("clock", 2, 0),
+        ("id", 0, 2),
+    ]
 
 
 def test_a_question_in_front_of_a_document(traffic, report):

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from traffic import Agent, Traffic
 
-from cachetui.analysis.verdict.causes import Cause
+from cachetui.analysis.verdict.causes import CAUSES
+from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.cli.demo import SAMPLE, Playback
 from cachetui.locations import config_folder
 from cachetui.providers.rules import Rules
@@ -49,7 +50,11 @@ def test_the_log_format_example(report):
 def test_every_cause_rule_and_json_field_is_documented(report):
     result = report(ROOT / "sample_logs" / SAMPLE)
     fields = [*result["totals"], *(key for name in ("turns", "causes", "advice") for key in result[name][0])]
-    for page, names in (("causes", Cause), ("configuration", Rules.__struct_fields__), ("reports", fields)):
+    for page, names in (
+        ("causes", [*(cause.name for cause in CAUSES), *WORDS]),
+        ("configuration", Rules.__struct_fields__),
+        ("reports", fields),
+    ):
         words = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
         assert [name for name in names if f"`{name}`" not in words] == []
 

@@ -147,7 +147,7 @@ def test_an_archive_past_the_limit_is_refused(lines, report, monkeypatch):
 def test_litellm_says_that_it_has_no_system_prompt(lines, cli, tmp_path):
     (tmp_path / "log").write_bytes(formats.litellm(lines, logs_system=False))
     words = cli("report", tmp_path / "log").words
-    assert "Not logged: the system prompt" in words
+    assert "Not in the log: the system prompt" in words
     assert "a change in the prompt" not in words
 
 

@@ -19,7 +19,7 @@ def interleaved(seed, steps=30, size=4000):
     agents = [first]
     for _ in range(steps):
         if dice.random() < 0.2:
-            shared = {"system": first.system} | ({"tools": first.tools} if dice.random() < 0.6 else {})
+            shared = {"system": first.system, "tools": first.tools}
             task = dice.choice([None, "Fix the build"])
             agents.append(Agent(traffic, task, ttl="1h", **(shared if dice.random() < 0.7 else {})))
         dice.choice(agents).step(

@@ -7,8 +7,6 @@ from msgspec import Struct
 from cachetui.providers.blocks import ROOT, SPARE_BITS, Block
 from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS, Marker, Setting
 
-BYTES_PER_TOKEN = 3.6  # only where no bill calibrates it
-
 
 class Tree(dict[int, Block]):
     """Every block of every prompt, by key."""
@@ -59,7 +57,7 @@ class Head:
         return sorted({(setting.layer, setting.path) for setting in set(self.settings) ^ set(other.settings)})
 
 
-class Prompt(Struct, gc=False):
+class Prompt(Struct, frozen=True, gc=False):
     head: Head
     last: Block  # of the messages
     markers: tuple[Marker, ...]

@@ -1,62 +1,111 @@
-"""Turns and conversations: calls with all that the replay found out about them."""
+"""Turns and conversations: calls with all that the replay found out about them. None changes once it is made."""
 
 from msgspec import Struct
 
-from cachetui.analysis.cache.markers import Entry, Rung
+from cachetui.analysis.cache.entries import Entry, IdleEntry
 from cachetui.analysis.prompt import Prompt
-from cachetui.analysis.verdict.causes import Cause, Verdict
+from cachetui.analysis.verdict.doubts import Doubt
+from cachetui.analysis.verdict.outcome import ALL_NEW, Verdict
+from cachetui.providers.blocks import Block
 from cachetui.providers.call import HOUR, Call, Usage
 from cachetui.providers.rates import Rates
 from cachetui.providers.rules import Rules
 
 
-class Conversation(Struct, eq=False):
+class Conversation(Struct, frozen=True, eq=False, gc=False):
     id: str
+    first: int = 0  # the id of its first turn
+    opening: Block | None = None  # the last block of that turn's prompt
     session: str = ""
     is_side: bool = False  # a subagent, or a call that the client makes beside the main thread
-    turns: list["Turn"] = []
-
-    def __repr__(self) -> str:
-        return f"<Conversation {self.id}>"
 
 
-class Turn(Struct, eq=False):
+class Request(Struct, frozen=True, eq=False):
+    """A call as it was sent."""
+
     call: Call
     rules: Rules
-    bill: Usage  # what is judged: the first pass of the usage, or the replay's own figures if none was logged
+    prompt: Prompt | None  # None where the log does not hold the whole of it
+    parent: "Turn | None"  # the turn whose response a continuation names
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id}>"  # the default would follow every baseline
+
+    @property
+    def id(self) -> int:
+        """The same in every replay of one session."""
+        return self.call.serial
+
+    @property
+    def session(self) -> str:
+        return self.call.lineage.session if self.call.lineage else ""
+
+    def since(self, earlier: "Request") -> float | None:
+        return self.call.started - earlier.call.started if self.call.started and earlier.call.started else None
+
+
+class Turn(Request, frozen=True, eq=False):
     conversation: Conversation
+    bill: Usage  # what is judged: the first pass of the usage, or the replay's own figures where that is in doubt
+    doubt: Doubt | None = None
     number: int = 0  # failures have none
     rates: Rates | None = None
     cost: float | None = None
-    prompt: Prompt | None = None
     baseline: "Turn | None" = None
-    parent: "Turn | None" = None  # the turn whose response a continuation names
-    continues: bool = False  # its baseline's conversation, and not merely its preamble
+    continues: bool = False  # its baseline's conversation, and not merely its kind of request
+    kind: int = 0  # of request
     shared: int = 0  # the weight of the prefix that it has in common with the baseline
     expected_read: int | None = None
     expected_exactly: bool = True
     hit: Entry | None = None
+    idle: float | None = None
+    idle_entries: tuple[IdleEntry, ...] = ()
     entry: Entry | None = None  # the longest that it left behind
     lifetime: int | None = None
-    idle: float | None = None
-    ladder: tuple[Rung, ...] = ()  # after a pause: what each lifetime would have kept
-    verdict: Verdict | None = None
-
-    def __repr__(self) -> str:
-        return f"<Turn {self.number}>"  # the default would follow every baseline
+    verdict: Verdict = ALL_NEW
 
     @property
-    def is_break(self) -> bool:
-        return self.verdict is not None and self.verdict.reason.cause is not Cause.COMPACTED
-
-    @property
-    def is_compaction(self) -> bool:
-        return self.verdict is not None and self.verdict.reason.cause is Cause.COMPACTED
+    def logged(self) -> Usage | None:
+        """The usage in the log, unless it is made up."""
+        return None if self.doubt is Doubt.STUB else self.call.usage
 
     @property
     def usage(self) -> Usage:
-        """All that was billed, or the replay's own figures if nothing was logged."""
-        return self.call.usage or self.bill
+        """All that was billed, or the replay's own figures if nothing was."""
+        return self.logged or self.bill
+
+    @property
+    def read_is_known(self) -> bool:
+        return self.doubt is None or self.doubt is Doubt.COUNTED_TWICE
+
+    @property
+    def read(self) -> int | None:
+        """As reported. Hosted APIs leave out a count of 0, and a self-hosted server any count until a flag is set."""
+        usage = self.logged
+        return usage.read if usage and (usage.counted or not self.rules.self_hosted) else None
+
+    @property
+    def excused(self) -> dict[str, int]:
+        excused = dict(self.verdict.excused)
+        if self.doubt and (miscounted := self.usage.paid - self.bill.paid) > 0:
+            excused["miscounted"] = miscounted
+        return excused
+
+    @property
+    def new_tokens(self) -> int:
+        return self.usage.paid - self.verdict.lost - sum(self.excused.values())
+
+    @property
+    def lost_usd(self) -> float | None:
+        return max(0, self.rates.surcharge(self.bill, self.verdict.lost)) if self.rates else None
+
+    @property
+    def is_break(self) -> bool:
+        return self.verdict.lost > 0
+
+    @property
+    def is_compaction(self) -> bool:
+        return bool(self.verdict.reasons) and not self.verdict.lost
 
     @property
     def cached(self) -> int:
@@ -67,18 +116,15 @@ class Turn(Struct, eq=False):
     def expires(self) -> float | None:
         return self.call.started + self.lifetime if self.call.started and self.lifetime else None
 
+    def has_lapsed(self, now: float | None) -> bool:
+        """Whether all that it could have left in the cache is gone by then."""
+        asked = max((marker.lifetime for marker in self.prompt.markers), default=0) if self.prompt else 0
+        lifetime = asked or self.rules.lifetime or self.rules.fades_after
+        return bool(lifetime and now and self.call.started and now - self.call.started > lifetime)
+
     def lapse_cost(self, tokens: int) -> float | None:
         """What it would cost, above a read, to send these tokens again once their entry is gone."""
         if self.rates is None:
             return None
         write = self.rates.write_long if (self.lifetime or 0) >= HOUR else self.rates.write
         return tokens * ((write if self.rules.markers else self.rates.input) - self.rates.read)
-
-    @property
-    def read_is_known(self) -> bool:
-        """Hosted APIs leave out a count of 0. A self-hosted server leaves it out until a flag is set."""
-        usage = self.call.usage
-        return usage is not None and (usage.counted or not self.rules.self_hosted)
-
-    def since(self, earlier: "Turn") -> float | None:
-        return self.call.started - earlier.call.started if self.call.started and earlier.call.started else None

@@ -1,6 +1,6 @@
 """All that is known of a set of logs. One of these serves the UI, the reports and the checks."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_right
 from collections.abc import Iterator
 
 from cachetui.analysis.diff.changes import Changes
@@ -35,6 +35,7 @@ class Session:
         if index and (stored := index.get("prices", self.prices.stamp)):
             self.prices.recall(stored[0])
         self._replay = self._new_replay()
+        self._out_of_order = False  # the replay holds its turns as they arrived
         self._latest: Place = (0, (), 0)
         self._recounted: list[Call] | None = None  # while settling: the new replay has to hear of these too
 
@@ -62,7 +63,7 @@ class Session:
     def advance(self, hold_back: float = 0) -> None:
         """Replays the calls that have come since the last time, but for the last `hold_back` seconds of them."""
         ledger, replay = self._ledger, self._replay
-        if ledger.revised and not replay.turns:
+        if ledger.revised and not len(replay):
             ledger.fresh, ledger.revised = list(ledger.calls.values()), False
         calls = ledger.in_order(ledger.fresh)
         due = bisect_right(calls, calls[-1].order - hold_back, key=lambda call: call.order) if calls else 0
@@ -70,16 +71,13 @@ class Session:
         late = bool(calls) and ledger.place(calls[0]) < self._latest
         for call in calls:
             replay.add(call)
-            if late:
-                insort(replay.turns, replay.turns.pop(), key=lambda turn: turn.call.order)
         if calls:
             self._latest = max(self._latest, ledger.place(calls[-1]))
         for call in ledger.recounted:
-            if call.lineage and (turn := replay.turn_of(call.lineage.key)):
-                turn.call = call
-                replay.price(turn)
+            replay.reprice(call)
         if self._recounted is not None:
             self._recounted += ledger.recounted
+        self._out_of_order |= late
         self.unsettled |= late or ledger.revised
         ledger.recounted, ledger.revised = [], False
 
@@ -87,31 +85,35 @@ class Session:
         """Replays everything in order, a slice at a time. Calls may go on arriving meanwhile."""
         self.advance()
         replay, calls = self._new_replay(), self._ledger.in_order(self._ledger.calls.values())
-        seen = {turn.call.serial for turn in self._replay.turns} | {call.serial for call in calls}
+        seen = {turn.id for turn in self._replay.turns()} | {call.serial for call in calls}
         self.unsettled, self._recounted = False, []
         for start in range(0, len(calls), _SLICE):
             for call in calls[start : start + _SLICE]:
                 replay.add(call)
             yield
-        arrived = [turn.call for turn in self._replay.turns if turn.call.serial not in seen]
+        arrived = [turn.call for turn in self._replay.turns() if turn.id not in seen]
         self._ledger.fresh += arrived
         self._ledger.recounted, self._recounted = self._recounted, None
         self._replay, self._latest = replay, self._ledger.place(calls[-1]) if calls else self._latest
+        self._out_of_order = False
         self.advance()
 
     def price_all(self) -> None:
         self.prices.hurried = False
-        for turn in self._replay.turns:
-            if turn.number:
-                self._replay.price(turn)
+        for turn in self._replay.turns():
+            self._replay.reprice(turn.call)
 
     def findings(self) -> Findings:
-        turns, since = self._replay.turns, self.since
-        turns = [turn for turn in turns if self._is_since(turn.call, since)] if since else turns.copy()
+        turns = self._replay.turns()
+        if self._out_of_order:
+            turns.sort(key=lambda turn: turn.call.order)
+        if self.since:
+            turns = [turn for turn in turns if self._is_since(turn.call, self.since)]
         problems = [Problem(name, None, why) for name, why in self.unreadable.items()]
         problems += [Problem(file.name, *problem) for file in self.library.files for problem in sorted(file.problems)]
         problems.sort(key=lambda problem: problem.file)
-        return Findings(turns, problems, len(self.passed_over), self._tree, self._replay.cache, self.library)
+        cache = self._replay.marker_cache.copy()
+        return Findings(turns, problems, len(self.passed_over), self._tree, cache, self.library)
 
     def save(self) -> None:
         if self.index is None:

@@ -7,18 +7,29 @@ from typing import NamedTuple
 from cachetui.analysis.advice.compacting import past_compaction
 from cachetui.analysis.advice.scenario import Advice
 from cachetui.analysis.diff.blocks import Difference
-from cachetui.analysis.diff.inspection import first_difference_of
-from cachetui.analysis.summary.findings import CauseGroup, Findings
+from cachetui.analysis.diff.inspection import differences_behind
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict import wording
-from cachetui.analysis.verdict.causes import Cause, Verdict
-from cachetui.analysis.verdict.fixes import fix
+from cachetui.analysis.verdict.causes import Compacted, Unexplained, fix
+from cachetui.analysis.verdict.excuses import WORDS
+from cachetui.analysis.verdict.outcome import Reason
+from cachetui.analysis.verdict.refusals import refusal
+from cachetui.explain import wording
 
 
 class Remark(NamedTuple):
     lead: str  # such as "Fix" or "Also"
     text: str
     aside: str = ""
+
+
+class Share(NamedTuple):
+    """A part of the input tokens that a turn paid for."""
+
+    place: str  # "new", "lost" or "excused"
+    tokens: int
+    why: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,41 +40,53 @@ class Explanation:
     source: str = ""  # file and line
     difference: Difference | None = None
     remarks: tuple[Remark, ...] = ()
+    shares: tuple[Share, ...] = ()
 
 
-def explain_turn(findings: Findings, turn: Turn) -> Explanation:
-    verdict, source = turn.verdict, f"{findings.file_of(turn)}:{turn.call.line}"
-    if verdict is None:
-        word = wording.providers_word(turn)
-        return Explanation("", "", source=source, remarks=(Remark("", word),) if word else ())
-    reason, difference = verdict.reason, first_difference_of(turn, findings.tree, findings.library)
-    remarks = tuple(_remarks(turn, verdict, difference))
+def explain_turn(findings: Findings, turn: Turn, reason: Reason | None = None) -> Explanation:
+    """It leads with `reason`, or else with the cause."""
+    reason, differences = reason or turn.verdict.reason, differences_behind(turn, findings.tree, findings.library)
+    excused = (Share("excused", tokens, WORDS[name]) for name, tokens in turn.excused.items())
     return Explanation(
-        wording.label(reason), wording.sentence(turn, reason), reason.confidence, source, difference, remarks
+        reason.label if reason else "",
+        reason.cause.sentence(turn, reason) if reason else "",
+        reason.confidence if reason else "",
+        findings.address_of(turn),
+        differences.get(reason) if reason else None,
+        (*(_remarks(findings, turn, reason, differences) if reason else ()), *_others_words(turn)),
+        (Share("new", turn.new_tokens), Share("lost", turn.verdict.lost), *excused),
     )
 
 
 def explain_cause(findings: Findings, group: CauseGroup) -> Explanation:
-    explanation = explain_turn(findings, group.turns[0])
-    return replace(explanation, source=f"Costliest: {explanation.source}") if len(group.turns) > 1 else explanation
+    explanation = explain_turn(findings, group.example, group.reason)
+    several = len(group.turns) + len(group.behind) > 1
+    return replace(explanation, source=f"Costliest: {explanation.source}") if several else explanation
 
 
 def explain_advice(advice: Advice) -> Explanation:
     return Explanation(advice.kind.replace("_", " "), advice.text, f"assumes {advice.assumes}")
 
 
-def _remarks(turn: Turn, verdict: Verdict, difference: Difference | None) -> Iterator[Remark]:
-    reason = verdict.reason
-    if reason.cause is Cause.COMPACTED:
-        yield Remark("", past_compaction(turn) or "")
+def _remarks(findings: Findings, turn: Turn, reason: Reason, differences: dict[Reason, Difference]) -> Iterator[Remark]:
+    if reason.cause is Compacted:
+        yield Remark("", past_compaction(findings, turn) or "")
         return
-    yield Remark("Fix", fix(turn, reason, difference))
-    for other in verdict.others:
-        yield Remark("Also", wording.sentence(turn, other), other.confidence)
-    if reason.cause is Cause.UNEXPLAINED:
+    yield Remark("Fix", fix(turn, reason, differences.get(reason)))
+    for other in turn.verdict.reasons:
+        if other is not reason:
+            its_fix = f" {fix(turn, other, differences.get(other))}" if other.avoidable else ""
+            place = f", byte {other.byte:,}" if other.byte is not None else ""
+            yield Remark("Also", other.cause.sentence(turn, other) + its_fix, other.confidence + place)
+    if reason.cause is Unexplained:
         yield Remark("Ruled out", f"{', '.join(wording.ruled_out(turn))}.")
         yield Remark("Not in the log", f"{'; '.join(wording.not_in_the_log(turn))}.")
     if happened := wording.also_happened(turn):
         yield Remark("Just before, though rarely to blame", f"{', '.join(happened)}.")
+
+
+def _others_words(turn: Turn) -> Iterator[Remark]:
+    if why := refusal(turn):
+        yield Remark("The API refuses this request", why)
     if word := wording.providers_word(turn):
         yield Remark("", word)

@@ -3,26 +3,71 @@
 from collections import Counter
 
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.display import counted
 
-COUNT_FLAGS = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"
+_COUNT_FLAGS = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"
+_STREAM_USAGE = "A stream has none without stream_options.include_usage (stream_usage=True in LangChain)"
 
 
 def notes(findings: Findings) -> list[str]:
-    turns, uncounted = findings.billed, set(findings.uncounted)
-    costless = [turn.call for turn in turns if turn.cost is None and turn not in uncounted]
-    unpriced = Counter(call.route.model or "an unnamed model" for call in costless if call.usage)
+    turns = findings.billed
+    unpriced = Counter(
+        turn.call.route.model or "an unnamed model" for turn in turns if turn.cost is None and turn.read is not None
+    )
     gaps = Counter(turn.call.gap for turn in turns if turn.call.gap or turn.prompt is None)
-    unbilled, usage_only = len(costless) - unpriced.total(), gaps.pop(None, 0)
-    models = ", ".join(model for model, _ in unpriced.most_common(3))
+    models, usage_only = ", ".join(model for model, _ in unpriced.most_common(3)), gaps.pop(None, 0)
     remarks = [
-        (unbilled, "no usage in the log: left out of the totals, and judged on estimates"),
-        (len(uncounted), f"no cached count from the server, so judged on estimates. To get one, {COUNT_FLAGS}"),
         (unpriced.total(), f"no price ({models}): counted in tokens, and left out of the dollars"),
         (usage_only, "no whole request in the log: judged on usage alone, with no diverging byte"),
         *((count, f"no record of {gap}") for gap, count in gaps.items()),
     ]
     lines = [f"{counted(count, 'turn')} with {remark}." for count, remark in remarks if count]
-    if findings.passed_over:
-        lines.append(f"{counted(findings.passed_over, 'file')} passed over, in no known log format.")
-    return lines
+    return doubts(findings) + lines + unread(findings)
+
+
+def doubts(findings: Findings) -> list[str]:
+    """Where the bill does not square with the request."""
+    found = Counter(
+        doubt_about(turn) for turn in findings.billed if turn.doubt or (turn.entry and turn.entry.shortened)
+    )
+    return [f"{counted(count, 'turn')} with {words}." for words, count in found.items() if words]
+
+
+def unread(findings: Findings) -> list[str]:
+    count = findings.passed_over
+    return [f"{counted(count, 'file')} passed over, in no known log format."] if count else []
+
+
+def doubt_about(turn: Turn) -> str | None:
+    match turn.doubt:
+        case Doubt.NO_USAGE:
+            words = "no usage in the log: left out of the totals, and judged on estimates"
+            return f"{words}. {_STREAM_USAGE}" if turn.call.route.dialect == "openai-chat" and turn.call.id else words
+        case Doubt.STUB:
+            return "made-up usage, like a test stub's: left out of the totals, and judged on estimates"
+        case Doubt.NO_CACHED_COUNT if turn.rules.self_hosted:
+            return f"no cached count from the server, so judged on estimates. To get one, {_COUNT_FLAGS}"
+        case Doubt.NO_CACHED_COUNT:
+            return "no cached count in the usage: priced as if uncached, and judged on estimates. A gateway may drop it"
+        case Doubt.COUNTED_TWICE:
+            return (
+                "cached tokens counted again in input_tokens, as some gateways do: "
+                "judged without them, but the totals are as logged, and may be too high"
+            )
+    if turn.entry and turn.entry.shortened:
+        return "a 1-hour marker that was billed as a 5-minute write. Suspect a gateway or proxy"
+    return None
+
+
+def failed_calls(findings: Findings) -> list[str]:
+    """One line for each kind of failure, with where it first stands."""
+    by_error: dict[str, list[Turn]] = {}
+    for turn in findings.turns:
+        if turn.call.failure:
+            by_error.setdefault(turn.call.failure, []).append(turn)
+    return [
+        f"{findings.address_of(first)}: {error}" + (f", and {len(others):,} more like it" if others else "")
+        for error, (first, *others) in by_error.items()
+    ]

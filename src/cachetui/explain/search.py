@@ -3,7 +3,6 @@
 import json
 
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.wording import label
 from cachetui.errors import UnreadableError
 from cachetui.ingest.library import Library
 
@@ -17,8 +16,9 @@ class Search:
         self._holds: dict[tuple[int, int], bool] = {}
 
     def matches(self, turn: Turn) -> bool:
-        call, reason = turn.call, turn.verdict and turn.verdict.reason
-        facts = (call.id, call.request_id, call.route.model, call.failure, reason and f"{reason.cause} {label(reason)}")
+        call, reason = turn.call, turn.verdict.reason
+        cause = reason and f"{reason.cause.name} {reason.label}"
+        facts = (call.id, call.request_id, call.route.model, call.failure, cause)
         if self.query == str(turn.number) or any(fact and self.query.lower() in fact.lower() for fact in facts):
             return True
         # A request repeats its history, so only the turn in which the text first appears is a match.

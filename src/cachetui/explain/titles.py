@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cachetui.analysis.diff.texts import Texts, text_of
 from cachetui.analysis.prompt import Tree
+from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.display import shorten
 from cachetui.errors import UnreadableError
@@ -25,8 +26,8 @@ class Title(NamedTuple):
         return shorten(f"{self.project}: {self.name}" if self.project else self.name, length)
 
 
-def title_of(conversation: Conversation, tree: Tree, library: Library) -> Title:
-    first = conversation.turns[0]
+def title_of(conversation: Conversation, findings: Findings) -> Title:
+    first, tree, library = findings.conversations[conversation][0], findings.tree, findings.library
     name = project = ""
     with suppress(UnreadableError):
         if first.call.lineage and first.call.lineage.client:

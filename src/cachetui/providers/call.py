@@ -29,6 +29,11 @@ class Usage(Struct, gc=False, array_like=True):
     def prompt(self) -> int:
         return self.read + self.write + self.uncached
 
+    @property
+    def paid(self) -> int:
+        """The input tokens that were not read."""
+        return self.write + self.uncached
+
 
 class Route(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
     """Who served a call, and on what terms. Many calls share one."""

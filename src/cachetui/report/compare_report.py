@@ -6,8 +6,7 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from cachetui.analysis.summary.comparison import Comparison
-from cachetui.analysis.summary.findings import CauseGroup
-from cachetui.analysis.verdict.wording import label
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.display import dollars, tokens
 from cachetui.report import styled
 from cachetui.report.styled import line
@@ -50,8 +49,8 @@ def compare_report(comparison: Comparison) -> Iterator[RenderableType]:
 
 
 def _name(group: CauseGroup) -> str:
-    return label(group.reason) + (f" at {group.path}" if group.path else "")
+    return group.reason.label + (f" at {group.path}" if group.path else "")
 
 
 def _rate(group: CauseGroup, turns: int) -> str:
-    return f"{styled.loss(group)} in {len(group.turns):,} of {turns:,} turns"
+    return f"{styled.loss(group)} in {len(group.turns) + len(group.behind):,} of {turns:,} turns"

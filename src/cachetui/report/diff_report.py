@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
 from rich.text import Text
 
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.diff.inspection import Inspection, as_difference
-from cachetui.analysis.verdict.causes import LAYER_CHANGED, Reason
-from cachetui.analysis.verdict.fixes import fix
-from cachetui.analysis.verdict.wording import label
+from cachetui.analysis.verdict.causes import LAYER_CHANGED, fix
+from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import counted
 from cachetui.providers.call import MESSAGES
 from cachetui.report import styled
@@ -40,9 +40,9 @@ def _differences(inspection: Inspection, differences: list[Difference], width: i
     for number, difference in enumerate(differences[: 1 + _LATER_SHOWN]):
         spot = difference.spot
         reason = Reason(LAYER_CHANGED[difference.layer], path=spot.path, pattern=spot.pattern)
-        yield line(("Later, " * bool(number) + label(reason), "break"), f"  {styled.place(difference)}")
+        yield line(("Later, " * bool(number) + reason.label, "break"), f"  {styled.place(difference)}")
         yield from styled.difference_lines(difference, width)
         if not number:
-            yield line(("Fix: ", "strong"), fix(inspection.new.turn, reason, difference))
+            yield line(("Fix: ", "strong"), fix(replace(inspection.turn, continues=True), reason, difference))
     if len(differences) > 1 + _LATER_SHOWN:
         yield line(("… and more.", "muted"))

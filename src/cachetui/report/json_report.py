@@ -26,6 +26,8 @@ def json_report(findings: Findings) -> bytes:
             "unpriced_turns": sum(turn.cost is None for turn in findings.billed),
             "peak_tokens_per_minute": {"with_reads": peaks[0], "without_reads": peaks[1]},
             "files_passed_over": findings.passed_over,
+            "new_tokens": findings.new_tokens,
+            "excused": findings.excused,
         },
         "turns": [_turn(turn, names) for turn in findings.billed],
         "failures": [
@@ -33,12 +35,16 @@ def json_report(findings: Findings) -> bytes:
             for turn in findings.turns
             if turn.call.failure
         ],
+        "refusals": [
+            {"file": names[turn.call.file], "line": turn.call.line, "message": why} for turn, why in findings.refused
+        ],
         "causes": [
             {
-                "cause": group.reason.cause,
+                "cause": group.reason.cause.name,
                 "pattern": group.reason.pattern,
                 "path": group.path,
                 "turns": len(group.turns),
+                "also_in_turns": len(group.behind),
                 "lost_tokens": group.lost_tokens,
                 "lost_usd": _usd(group.lost_usd),
                 "fix": findings.fix_for(group),
@@ -67,8 +73,8 @@ def escape_controls(data: bytes) -> bytes:
 
 
 def _turn(turn: Turn, names: list[str]) -> Json:
-    call, usage, verdict, baseline = turn.call, turn.call.usage, turn.verdict, turn.baseline
-    reason = verdict and verdict.reason
+    call, usage, verdict, baseline = turn.call, turn.logged, turn.verdict, turn.baseline
+    reason = verdict.reason
     return {
         "file": names[call.file],
         "line": call.line,
@@ -76,23 +82,26 @@ def _turn(turn: Turn, names: list[str]) -> Json:
         "conversation": turn.conversation.id,
         "started_at": call.started and datetime.fromtimestamp(round(call.started, 3), UTC),
         "model": call.route.model or None,
-        "read": usage.read if usage and turn.read_is_known else None,
+        "read": turn.read,
         "write": usage and usage.write,
         "uncached": usage and usage.uncached,
         "output": usage and usage.output,
         "cost_usd": _usd(turn.cost),
         "expected_read": turn.expected_read,
         "baseline": baseline and {"file": names[baseline.call.file], "line": baseline.call.line},
-        "cause": reason and reason.cause,
+        "cause": reason and reason.cause.name,
         "pattern": reason and reason.pattern,
         "confidence": reason and reason.confidence,
         "divergence": {"path": reason.path, "byte": reason.byte} if reason and reason.path else None,
-        "lost_tokens": verdict.lost if verdict else 0,
-        "lost_usd": _usd(verdict.lost_usd) if verdict else turn.rates and 0,
-        "lost_is_estimate": bool(verdict and verdict.estimated),
-        "other_causes": [other.cause for other in verdict.others] if verdict else (),
+        "new_tokens": turn.new_tokens,
+        "lost_tokens": verdict.lost,
+        "excused": turn.excused,
+        "lost_usd": _usd(turn.lost_usd) if verdict.lost else turn.rates and 0,
+        "lost_is_estimate": verdict.estimated,
+        "other_causes": [other.cause.name for other in verdict.reasons[1:]],
+        "usage_doubt": turn.doubt,
         "provider_diagnosis": call.diagnosis,
-        "extra_wait_s": verdict and extra_wait(turn),
+        "extra_wait_s": extra_wait(turn),
     }
 
 

@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 from cachetui import __version__
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.causes import Cause, Reason
+from cachetui.analysis.verdict.causes import SettingsChanged
+from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import dollars
 from cachetui.providers.call import LAYERS
 from cachetui.providers.rules import model_family
@@ -36,9 +37,9 @@ _OPAQUE = {".input", ".input_schema", ".parameters", ".inputSchema", ".output", 
 
 def share_report(findings: Findings) -> str:
     totals = findings.totals
-    breaks = sorted(findings.judged, key=lambda judged: (-(judged[1].lost_usd or 0), -judged[1].lost))[:_TURNS_SHOWN]
-    wanted = {each for turn, _ in breaks for each in (turn, turn.baseline) if each}
-    shown = sorted(wanted, key=lambda turn: turn.number) or findings.billed[:_TURNS_SHOWN]
+    breaks = sorted(findings.judged, key=lambda turn: (-(turn.lost_usd or 0), -turn.verdict.lost))[:_TURNS_SHOWN]
+    wanted = {each.id for turn in breaks for each in (turn, turn.baseline) if each}
+    shown = [turn for turn in findings.billed if turn.id in wanted] or findings.billed[:_TURNS_SHOWN]
     return "\n".join(
         [
             "## Prompt cache report",
@@ -55,7 +56,7 @@ def share_report(findings: Findings) -> str:
                 "Cause | Pattern | Path | Turns | Lost tokens | Lost",
                 (
                     (
-                        g.reason.cause,
+                        g.reason.cause.name,
                         g.reason.pattern,
                         _path(g.reason, g.path),
                         len(g.turns),
@@ -77,14 +78,14 @@ def share_report(findings: Findings) -> str:
 
 
 def _row(turn: Turn) -> tuple[object, ...]:
-    call, usage, verdict, prompt = turn.call, turn.call.usage, turn.verdict, turn.prompt
+    call, usage, verdict, prompt = turn.call, turn.logged, turn.verdict, turn.prompt
     family = model_family(call.route.model)
     row = (
         turn.number,
         call.started and datetime.fromtimestamp(call.started, UTC).strftime("%Y-%m-%d %H:%M:%S"),
         *(name if name and _ID.fullmatch(name) else None for name in (call.request_id, call.id)),
         family if _PUBLIC_MODEL.fullmatch(family) else "(private)",
-        usage.read if usage and turn.read_is_known else None,
+        turn.read,
         turn.expected_read,
         usage and usage.write,
         usage and usage.uncached,
@@ -92,16 +93,15 @@ def _row(turn: Turn) -> tuple[object, ...]:
         turn.baseline and turn.baseline.number,
         turn.idle and round(turn.idle),
     )
-    if verdict is None:
+    if (reason := verdict.reason) is None:
         return (*row, *[None] * 5)
-    reason = verdict.reason
-    return (*row, reason.cause, reason.confidence, _path(reason, reason.path), reason.byte, verdict.lost)
+    return (*row, reason.cause.name, reason.confidence, _path(reason, reason.path), reason.byte, verdict.lost)
 
 
 def _path(reason: Reason, path: str | None) -> str | None:
     if not path:
         return None
-    if reason.cause is Cause.SETTINGS_CHANGED:
+    if reason.cause is SettingsChanged:
         return f"`{path}`" if re.fullmatch(r"[A-Za-z_.]{1,60}", path) else None
     kept = ""
     for step in _STEP.findall(path):

@@ -4,7 +4,8 @@ from rich.text import Text
 
 from cachetui.analysis.advice import Plan
 from cachetui.analysis.diff.blocks import Difference
-from cachetui.analysis.summary.findings import CauseGroup, Findings
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.summary.volatility import preamble_variants
 from cachetui.display import counted, dollars, safe, tokens
 from cachetui.explain.excerpts import excerpt
@@ -32,10 +33,16 @@ def summary_parts(findings: Findings) -> list[tuple[str, str]]:
         parts.append((f"{int(totals.hit_rate * 100)}% read", ""))
     if totals.cost_usd is not None:
         parts.append((f"{dollars(totals.cost_usd)} spent", ""))
+    if failed := len(findings.turns) - totals.turns:
+        parts.insert(1, (f"{failed:,} failed", "" if totals.turns else "break"))
+    if findings.refused:
+        parts.append((f"{len(findings.refused):,} refused", "break"))
+    if not totals.turns:
+        return parts
     if totals.breaks:
         lost = dollars(totals.lost_usd) if totals.lost_usd else f"{tokens(totals.lost_tokens)} tokens"
         return [*parts, (f"{lost} lost in {counted(totals.breaks, 'break')}", "break")]
-    return [*parts, ("no breaks", "good")]
+    return parts if findings.refused else [*parts, ("no breaks", "good")]
 
 
 def summary(parts: list[tuple[str, str]]) -> Text:
@@ -64,9 +71,16 @@ def peak_rate(findings: Findings) -> str | None:
 
 
 def loss(group: CauseGroup) -> str:
-    if group.lost_usd is None:
-        return f"{tokens(group.lost_tokens)} tok"
-    return dollars(group.lost_usd) if group.lost_tokens else "–"
+    if not group.lost_tokens:
+        return "–"
+    return f"{tokens(group.lost_tokens)} tok" if group.lost_usd is None else dollars(group.lost_usd)
+
+
+def extent(group: CauseGroup) -> str:
+    if not group.turns:
+        return f"behind another cause in {counted(len(group.behind), 'turn')}"
+    behind = f", and behind another cause in {len(group.behind):,}" if group.behind else ""
+    return counted(len(group.turns), "turn") + behind
 
 
 def place(difference: Difference) -> str:

@@ -10,13 +10,15 @@ from rich.table import Table
 from rich.text import Text
 
 from cachetui.analysis.advice import advise
-from cachetui.analysis.summary.findings import CauseGroup, Findings
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.summary.waiting import NOTICEABLE, extra_wait
-from cachetui.analysis.turn import Conversation, Turn
-from cachetui.analysis.verdict.causes import Cause
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes import Compacted
+from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.display import counted, dollars, local_time, span, tokens
 from cachetui.explain.explanation import explain_advice, explain_cause
-from cachetui.explain.notes import notes
+from cachetui.explain.notes import failed_calls, notes
 from cachetui.explain.titles import title_of
 from cachetui.report import styled
 from cachetui.report.styled import line
@@ -24,6 +26,7 @@ from cachetui.report.styled import line
 _CAUSES_SHOWN, _CONVERSATIONS_SHOWN, _PROBLEMS_SHOWN = 10, 5, 20
 _DAYS_SHOWN, _TITLE_LENGTH = 7, 60
 _INDENT = 11
+_EXCUSE_SHOWN = 0.05  # of the tokens paid for
 
 
 def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
@@ -32,6 +35,7 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
     counts = zip(("read", "written", "uncached", "output"), totals[1:5], strict=True)
     if known := [f"{tokens(count)} {name}" for name, count in counts if count is not None]:
         yield line((f"Tokens: {' · '.join(known)}", "muted"))
+    yield from _split(findings)
     if balance := styled.caching_balance(findings):
         yield line(balance)
     if findings.causes:
@@ -39,6 +43,7 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
         for group in findings.causes[:_CAUSES_SHOWN]:
             yield from _cause(findings, group, width - _INDENT)
         yield from _more(len(findings.causes) - _CAUSES_SHOWN)
+    yield from _failures(findings)
     plan = advise(findings)
     if plan.items:
         yield _heading("Advice")
@@ -58,12 +63,35 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
         yield from _more(len(findings.problems) - _PROBLEMS_SHOWN)
 
 
+def _split(findings: Findings) -> Iterator[Text]:
+    new, lost, excused = findings.new_tokens, findings.totals.lost_tokens, sum(findings.excused.values())
+    if paid := new + lost + excused:
+        shares = f"{tokens(new)} new · {tokens(lost)} lost · {tokens(excused)} excused"
+        yield line((f"Of the {tokens(paid)} input tokens paid for: {shares}", "muted"))
+    for name, count in findings.excused.items():
+        if count >= _EXCUSE_SHOWN * paid:
+            yield line((f"{tokens(count):>9}  excused: {WORDS[name]}", "muted"))
+
+
+def _failures(findings: Findings) -> Iterator[RenderableType]:
+    if failures := failed_calls(findings):
+        yield _heading("Failed calls")
+        yield from (_unbroken(line(f"  {failure}")) for failure in failures[:_PROBLEMS_SHOWN])
+        yield from _more(len(failures) - _PROBLEMS_SHOWN)
+    if findings.refused:
+        yield _heading("Requests that the API refuses")
+        for turn, why in findings.refused[:_CONVERSATIONS_SHOWN]:
+            yield _unbroken(line(f"  {findings.address_of(turn)}"))
+            yield Padding(line(why), (0, 0, 0, 4), expand=False)
+        yield from _more(len(findings.refused) - _CONVERSATIONS_SHOWN)
+
+
 def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[RenderableType]:
     explanation, reason = explain_cause(findings, group), group.reason
-    details = [counted(len(group.turns), "turn"), *[f"{tokens(group.lost_tokens)} tokens"] * bool(group.lost_usd)]
+    details = [styled.extent(group), *[f"{tokens(group.lost_tokens)} tokens"] * bool(group.lost_usd)]
     if (waited := sum(extra_wait(each) or 0 for each in group.turns)) >= NOTICEABLE:
         details.append(f"{span(waited)} of waiting")
-    style = "good" if reason.cause is Cause.COMPACTED else "break"
+    style = "good" if reason.cause is Compacted else "break"
     yield line((f"{styled.loss(group):>9}  {explanation.title}", style), (f"  {' · '.join(details)}", "muted"))
     yield _unbroken(line(" " * _INDENT, (explanation.source, "muted")))
     yield _indented(styled.statement(explanation))
@@ -71,16 +99,13 @@ def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[Render
 
 
 def _costliest(findings: Findings) -> Iterator[RenderableType]:
-    costs: dict[Conversation, float] = {}
-    for turn in findings.billed:
-        costs[turn.conversation] = costs.get(turn.conversation, 0) + (turn.cost or 0)
+    costs = {each: sum(turn.cost or 0 for turn in turns) for each, turns in findings.conversations.items()}
     if len(costs) < 2 or not findings.totals.cost_usd:
         return
     yield _heading(f"Costliest of {len(costs):,} conversations")
     rows = []
     for conversation in sorted(costs, key=costs.__getitem__, reverse=True)[:_CONVERSATIONS_SHOWN]:
-        turns = [turn for turn in conversation.turns if turn.number >= findings.billed[0].number]
-        title = title_of(conversation, findings.tree, findings.library).short(_TITLE_LENGTH)
+        turns, title = findings.conversations[conversation], title_of(conversation, findings).short(_TITLE_LENGTH)
         rows.append((turns, f"{local_time(turns[-1].call.started, '%b %d')}  {title}".strip()))
     yield _spending(rows)
 
@@ -100,7 +125,7 @@ def _spending(rows: list[tuple[list[Turn], str]]) -> Table:
         table.add_column(justify="right", no_wrap=True, min_width=width)
     table.add_column()
     for turns, name in rows:
-        lost = sum(turn.verdict.lost_usd or 0 for turn in turns if turn.verdict)
+        lost = sum(turn.lost_usd or 0 for turn in turns if turn.is_break)
         table.add_row(
             line(dollars(sum(turn.cost or 0 for turn in turns))),
             line((f"{dollars(lost)} lost" if lost else "", "break")),

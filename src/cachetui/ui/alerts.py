@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.verdict.wording import headline
 from cachetui.display import countdown, dollars
-from cachetui.ui.selection import Place, place_of
+from cachetui.explain.wording import headline
 
 COSTLY_USD, COSTLY_TOKENS = 0.10, 20_000  # tokens count where there is no price
 WARNING = 60  # seconds before an expiry
@@ -14,20 +13,20 @@ _WATCHED = 200
 
 class Alerts:
     def __init__(self, loaded: Findings) -> None:
-        self._breaks = {place_of(turn) for turn, _ in loaded.judged}
-        self._expiries: set[Place] = set()
+        self._breaks = {turn.id for turn in loaded.judged}
+        self._expiries: set[int] = set()
 
     def due(self, findings: Findings, now: float) -> Iterator[str]:
-        for turn, verdict in findings.judged[-_WATCHED:]:
-            if place_of(turn) not in self._breaks and _is_costly(verdict.lost_usd, verdict.lost):
-                self._breaks.add(place_of(turn))
+        for turn in findings.judged[-_WATCHED:]:
+            if turn.id not in self._breaks and _is_costly(turn.lost_usd, turn.verdict.lost):
+                self._breaks.add(turn.id)
                 yield headline(turn)
         for conversation, _ in findings.outline[:_WATCHED]:
-            turn = conversation.turns[-1]
+            turn = findings.conversations[conversation][-1]
             left, price = (turn.expires or now) - now, turn.lapse_cost(turn.cached)
             due = 0 < left <= WARNING and not conversation.is_side and _is_costly(price, turn.cached)
-            if due and place_of(turn) not in self._expiries:
-                self._expiries.add(place_of(turn))
+            if due and turn.id not in self._expiries:
+                self._expiries.add(turn.id)
                 cost = f" Letting it lapse costs {dollars(price)}." if price else ""
                 yield f"The cache of turn {turn.number} expires in {countdown(left)}.{cost}"
 

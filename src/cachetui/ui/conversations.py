@@ -13,7 +13,6 @@ from cachetui.explain.titles import Title, title_of
 from cachetui.report.styled import line
 from cachetui.ui.bars import gauge
 from cachetui.ui.canvas import RowList, spread
-from cachetui.ui.selection import Place, place_of
 
 _TITLES_KEPT = 2000
 _TICKING = 12  # cells that a gauge and its time take
@@ -28,10 +27,10 @@ class ConversationList(RowList):
         self.as_of: Turn | None = None
         self._clock = clock
         self._findings: Findings | None = None
-        self._titles: dict[Place, tuple[Title, int]] = {}  # with the number of turns when it was read
-        self._untitled: dict[Place, Conversation] = {}
+        self._titles: dict[int, tuple[Title, int]] = {}  # with the number of turns when it was read
+        self._untitled: dict[int, tuple[Conversation, Findings]] = {}
         self._fetching = False
-        self._drawn: dict[int, tuple[Conversation, int, Text]] = {}  # each screen row's countdown, with its width
+        self._drawn: dict[int, tuple[list[Turn], int, Text]] = {}  # each screen row's countdown, with its width
 
     @property
     def selected(self) -> Conversation | None:
@@ -45,15 +44,16 @@ class ConversationList(RowList):
 
     def tick(self) -> None:
         """Repaints only if a countdown has moved: most of the time, all have run out."""
-        if any(self._countdown(conversation, width) != shown for conversation, width, shown in self._drawn.values()):
+        if any(self._countdown(turns, width) != shown for turns, width, shown in self._drawn.values()):
             self._drawn.clear()
             self.refresh()
 
     def title(self, conversation: Conversation) -> Title:
-        place = place_of(conversation.turns[0])
-        title, turns_then = self._titles.get(place, (Title("…"), 0))
-        if len(conversation.turns) >= 2 * turns_then:  # a client names its session after a turn or two
-            self._untitled[place] = conversation
+        assert self._findings
+        title, turns_then = self._titles.get(conversation.first, (Title("…"), 0))
+        # A client names its session after a turn or two.
+        if len(self._findings.conversations[conversation]) >= 2 * turns_then:
+            self._untitled[conversation.first] = conversation, self._findings
             if not self._fetching:
                 self._fetching = True
                 self.call_later(self._fetch_titles)
@@ -68,14 +68,14 @@ class ConversationList(RowList):
         name = line(("└ " * is_child, "muted"), (title.name, "accent" if in_view else ""))
         if title.project:
             name = line((f"{title.project[: width // 5]} ", "muted")) + name
-        state = self._countdown(conversation, width)
-        self._drawn[index - round(self.scroll_y)] = conversation, width, state
-        if width >= 30 and state.cell_len < _TICKING and (spent := sum(turn.cost or 0 for turn in conversation.turns)):
+        turns = self._findings.conversations[conversation]
+        state = self._countdown(turns, width)
+        self._drawn[index - round(self.scroll_y)] = turns, width, state
+        if width >= 30 and state.cell_len < _TICKING and (spent := sum(turn.cost or 0 for turn in turns)):
             state = line(f"{dollars(spent)} ") + state  # with no countdown to watch, what it cost matters more
         return spread(name, state + Text(" "), width)
 
-    def _countdown(self, conversation: Conversation, width: int) -> Text:
-        turns = conversation.turns
+    def _countdown(self, turns: list[Turn], width: int) -> Text:
         if self._clock:
             now, last = self._clock(), turns[-1]
         elif self.as_of and self.as_of.call.started:
@@ -103,12 +103,10 @@ class ConversationList(RowList):
 
     @work(thread=True)
     def _fetch_titles(self) -> None:
-        assert self._findings
         if len(self._titles) > _TITLES_KEPT:
             self._titles = {}
         while self._untitled:
-            place, conversation = self._untitled.popitem()
-            title = title_of(conversation, self._findings.tree, self._findings.library)
-            self._titles[place] = title, len(conversation.turns)
+            first, (conversation, findings) = self._untitled.popitem()
+            self._titles[first] = title_of(conversation, findings), len(findings.conversations[conversation])
         self._fetching = False
         self.app.call_later(self.refresh)

@@ -17,7 +17,6 @@ from cachetui.ui.pages.layers import layers
 from cachetui.ui.pages.page import Page, Row, View
 from cachetui.ui.pages.problems import problems
 from cachetui.ui.pages.why import why
-from cachetui.ui.selection import place_of
 
 PAGES: dict[str, Callable[[View], Page]] = {
     "Why": why,
@@ -66,7 +65,7 @@ class Detail(RowList):
         if built.tab != self.tab:
             return
         turn = built.view.turn
-        subject = built.tab, built.tab in _ABOUT_ONE_TURN and turn and place_of(turn)
+        subject = built.tab, built.tab in _ABOUT_ONE_TURN and turn and turn.id
         self.rows, self.has_cursor = built.page.rows, built.page.cursor is not None
         self.set_count(len(self.rows), None if subject == self._subject else built.page.cursor or 0)
         self._subject = subject

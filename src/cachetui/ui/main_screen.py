@@ -10,7 +10,7 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Input
 
-from cachetui.analysis.summary.findings import CauseGroup
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
 from cachetui.display import safe
 from cachetui.engine.live import Update
@@ -25,7 +25,7 @@ from cachetui.ui.keys import KEYS
 from cachetui.ui.overlays import Help, Reader
 from cachetui.ui.pages.page import View
 from cachetui.ui.search_box import SearchBox
-from cachetui.ui.selection import Selection, index_of, place_of
+from cachetui.ui.selection import Selection, index_of
 from cachetui.ui.turns import TurnList
 
 
@@ -74,12 +74,12 @@ class MainScreen(Screen[None]):
         self.update = update
         self._selection.carry_over(findings)
         if self._pinned:
-            index = index_of(findings.turns, place_of(self._pinned))
+            index = index_of(findings.turns, self._pinned)
             self._pinned = None if index is None else findings.turns[index]
         self.conversations.show(findings, self._selection.conversation)
         if was_loading or self._following:
             self._seen = len(findings.turns)
-        worst = next((group.turns[0] for group in findings.causes if group.lost_tokens), None)
+        worst = next((group.example for group in findings.causes if group.lost_tokens), None)
         worst = worst or (findings.turns[-1] if findings.turns else None)
         self._list_turns(worst if self._clock is None and not self._steered else None)
 
@@ -109,7 +109,7 @@ class MainScreen(Screen[None]):
             return
         findings, selected = self.update.findings, wanted or self.turns.selected
         turns = self._selection.turns(findings)
-        cursor = index_of(turns, place_of(selected), self.turns.cursor) if selected else None
+        cursor = index_of(turns, selected, self.turns.cursor) if selected else None
         if cursor is None and selected:
             cursor = next((index for index, turn in enumerate(turns) if turn.number >= selected.number), None)
         if self._following or cursor is None:
@@ -158,7 +158,7 @@ class MainScreen(Screen[None]):
             self._steered, self._selection = True, Selection(cause=row.opens)
             self._set_following(False)
             self.conversations.place_cursor(0)
-            self._list_turns(row.opens.turns[0])
+            self._list_turns(row.opens.example)
             self.action_tab("Why")
             self._leave_zoom()
         elif row and row.opens and not isinstance(row.opens, CauseGroup):
@@ -177,7 +177,7 @@ class MainScreen(Screen[None]):
         self.notify(safe(message), timeout=2, markup=False)
 
     def _go_to(self, turn: Turn | None, otherwise: str) -> None:
-        index = index_of(self.turns.turns, place_of(turn), max(0, turn.number - 1)) if turn else None
+        index = index_of(self.turns.turns, turn, max(0, turn.number - 1)) if turn else None
         if index is None:
             self._say(otherwise)
         else:
@@ -203,7 +203,7 @@ class MainScreen(Screen[None]):
         turn = self.turns.selected
         if turn and (turn.prompt or turn is self._pinned):
             self._pinned = None if turn is self._pinned else turn
-            self.turns.pinned = place_of(self._pinned) if self._pinned else None
+            self.turns.pinned = self._pinned.id if self._pinned else None
             self.turns.refresh()
             self._show_selected()
         else:

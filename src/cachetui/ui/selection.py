@@ -2,22 +2,17 @@
 
 from dataclasses import dataclass
 
-from cachetui.analysis.summary.findings import CauseGroup, Findings
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Conversation, Turn
-from cachetui.analysis.verdict.wording import label
-
-Place = tuple[int, int]
 
 
-def place_of(turn: Turn) -> Place:
-    return turn.call.file, turn.call.line
-
-
-def index_of(turns: list[Turn], place: Place, hint: int = 0) -> int | None:
-    if hint < len(turns) and place_of(turns[hint]) == place:
+def index_of(turns: list[Turn], wanted: Turn, hint: int = 0) -> int | None:
+    """Of the same call's turn, in this replay or another."""
+    if hint < len(turns) and turns[hint].id == wanted.id:
         return hint
-    file, line = place
-    return next((index for index, turn in enumerate(turns) if turn.call.line == line and turn.call.file == file), None)
+    serial = wanted.id
+    return next((index for index, turn in enumerate(turns) if turn.call.serial == serial), None)
 
 
 @dataclass
@@ -27,20 +22,20 @@ class Selection:
     breaks_only: bool = False
 
     def carry_over(self, findings: Findings) -> None:
-        if self.conversation:
-            index = index_of(findings.turns, place_of(self.conversation.turns[-1]))
-            self.conversation = None if index is None else findings.turns[index].conversation
+        if self.conversation and self.conversation not in findings.conversations:
+            first = self.conversation.first
+            self.conversation = next((each for each in findings.conversations if each.first == first), None)
         if self.cause:
             self.cause = next((group for group in findings.causes if group.key == self.cause.key), None)
 
     def turns(self, findings: Findings) -> list[Turn]:
         turns = findings.turns
         if self.cause:
-            turns = sorted(self.cause.turns, key=lambda turn: turn.number)
+            turns = sorted(self.cause.turns + self.cause.behind, key=lambda turn: turn.number)
         elif self.breaks_only:
-            turns = [turn for turn, _ in findings.judged if turn.is_break]
+            turns = [turn for turn in findings.judged if turn.is_break]
         conversation = self.conversation
         return [turn for turn in turns if turn.conversation is conversation] if conversation else turns
 
     def __str__(self) -> str:
-        return label(self.cause.reason) if self.cause else "breaks only" if self.breaks_only else ""
+        return self.cause.reason.label if self.cause else "breaks only" if self.breaks_only else ""

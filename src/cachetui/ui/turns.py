@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.wording import label
 from cachetui.display import dollars, local_time, tokens
 from cachetui.report.styled import line
 from cachetui.ui.bars import stacked
 from cachetui.ui.canvas import RowList
-from cachetui.ui.selection import Place, place_of
 
 
 class TurnList(RowList):
     def __init__(self) -> None:
         super().__init__("turns")
         self.turns: list[Turn] = []
-        self.pinned: Place | None = None
+        self.pinned: int | None = None  # its id
         self.when_empty: list[str] = []
         self._scale = 1
         self._digits = 2
@@ -48,11 +46,11 @@ class TurnList(RowList):
         call, usage = turn.call, turn.usage
         time_width = len(local_time(1e9, self._time_form)) if width >= 66 else 0
         time = f" {local_time(call.started, self._time_form):<{time_width}}" if time_width else ""
-        pin = "⚑" if self.pinned == place_of(turn) else " "
+        pin = "⚑" if self.pinned == turn.id else " "
         start = line((f"{turn.number or '':>{self._digits}}{time}", "muted"), (pin, "accent"))
         if call.failure:
             return start + line((f"! failed: {call.failure}", "muted"))
-        estimated = "~" * (call.usage is None)
+        estimated = "~" * (turn.logged is None)
         figures = line(f" {estimated + tokens(usage.prompt):>5}")
         if width >= 100 and turn.read_is_known:
             figures += line((f" {int(100 * usage.read / (usage.prompt or 1)):>3}%", "muted"))
@@ -68,12 +66,12 @@ class TurnList(RowList):
 
 
 def _mark(turn: Turn, width: int) -> Text:
-    verdict = turn.verdict
-    if verdict is None:
-        return line(("new" * (turn.conversation.turns[0] is turn), "muted"))
+    reason = turn.verdict.reason
+    if reason is None:
+        return line(("new" if turn.conversation.first == turn.id else "", "muted"))
     if not turn.is_break:
         return line(("◇ compacted", "good"))
-    words = label(verdict.reason)
+    words = reason.label
     mark = f"✗ {words if len(words) + 2 <= width else words.rpartition(': ')[2]}"
-    loss = f" +{dollars(verdict.lost_usd)}" if verdict.lost_usd else ""
+    loss = f" +{dollars(turn.lost_usd)}" if turn.lost_usd else ""
     return line((mark, "break"), (loss * (len(mark + loss) <= width), "muted"))

@@ -4,11 +4,12 @@ from math import ceil
 from typing import NamedTuple
 
 from cachetui.analysis.advice.scenario import Advice, Scenario
-from cachetui.analysis.turn import Conversation, Turn
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.thresholds import COMPACT_AT
+from cachetui.analysis.turn import Turn
 from cachetui.display import counted, dollars, tokens
 
-COMPACT_AT = 200_000  # tokens
-SUMMARY = 10_000
+SUMMARY = 10_000  # tokens
 
 
 class Outlook(NamedTuple):
@@ -31,13 +32,13 @@ def _outlook(turn: Turn, before: int, after: int, summary: int) -> Outlook | Non
     return Outlook(before * rates.read, one_off, (before - after) * rates.read)
 
 
-def _floor(conversation: Conversation) -> int:
+def _floor(turns: list[Turn]) -> int:
     """What a prompt comes down to: the preamble, for which the shortest prompt stands in, and a summary."""
-    return min(turn.bill.prompt for turn in conversation.turns) + SUMMARY
+    return min(turn.bill.prompt for turn in turns) + SUMMARY
 
 
-def compacting_now(turn: Turn) -> str | None:
-    outlook = _outlook(turn, turn.bill.prompt, _floor(turn.conversation), SUMMARY) if turn.number else None
+def compacting_now(findings: Findings, turn: Turn) -> str | None:
+    outlook = _outlook(turn, turn.bill.prompt, _floor(findings.turns_beside(turn)), SUMMARY) if turn.number else None
     return outlook and (
         f"At turn {turn.number}, reading its {tokens(turn.bill.prompt)} tokens costs {dollars(outlook.per_turn)} "
         f"a turn. Compacting would cost ~{dollars(outlook.one_off)} once, "
@@ -45,7 +46,7 @@ def compacting_now(turn: Turn) -> str | None:
     )
 
 
-def past_compaction(turn: Turn) -> str | None:
+def past_compaction(findings: Findings, turn: Turn) -> str | None:
     """Its break-even, and whether the conversation lasted that long."""
     if turn.baseline is None:
         return None
@@ -54,7 +55,7 @@ def past_compaction(turn: Turn) -> str | None:
     outlook = _outlook(turn, before, after, min(SUMMARY, after - turn.bill.read))
     if outlook is None:
         return sizes
-    later = turn.conversation.turns[turn.conversation.turns.index(turn) + 1 :]
+    later = [each for each in findings.turns_beside(turn) if each.number > turn.number]
     lasted = 1 + next((count for count, each in enumerate(later) if each.is_compaction), len(later))
     outcome = "it has paid" if lasted >= outlook.pays_after else "it has not paid"
     return (
@@ -65,21 +66,21 @@ def past_compaction(turn: Turn) -> str | None:
 
 def compact_earlier(scenario: Scenario) -> None:
     long = dict.fromkeys(turn.conversation for turn in scenario.turns if turn.bill.prompt > COMPACT_AT)
-    first = scenario.turns[0].number if long else 0
-    savings = {conversation: _backtest(conversation, scenario, first) for conversation in long}
+    conversations = scenario.findings.conversations
+    savings = {conversation: _backtest(conversations[conversation], scenario) for conversation in long}
     if (saving := sum(savings.values())) > scenario.floor:
-        worst = max(max(savings, key=savings.__getitem__).turns, key=lambda turn: turn.bill.prompt)
+        worst = max(conversations[max(savings, key=savings.__getitem__)], key=lambda turn: turn.bill.prompt)
         text = f"Compact once a prompt passes {tokens(COMPACT_AT)} tokens, as it did in "
-        text += f"{counted(len(long), 'conversation')}. {compacting_now(worst) or ''}"
+        text += f"{counted(len(long), 'conversation')}. {compacting_now(scenario.findings, worst) or ''}"
         assumes = f"a summary of {tokens(SUMMARY)} tokens would have served, with no file read again"
         scenario.adopt(Advice("compact", saving, text.strip(), assumes), {})
 
 
-def _backtest(conversation: Conversation, scenario: Scenario, first: int) -> float:
-    floor, removed, saving, last = _floor(conversation), 0, 0.0, 0
-    for turn in conversation.turns:
+def _backtest(turns: list[Turn], scenario: Scenario) -> float:
+    floor, removed, saving, last = _floor(turns), 0, 0.0, 0
+    for turn in turns:
         bill, rates = scenario.bill(turn), turn.rates
-        if rates is None or turn.number < first:
+        if rates is None:
             continue
         if (prompt := bill.prompt) < last - SUMMARY:  # really compacted, or rewound
             removed = 0

@@ -7,8 +7,10 @@ from math import ceil
 
 from cachetui.analysis.advice.markers import without_markers
 from cachetui.analysis.advice.scenario import Advice, Bills, Scenario, reading
+from cachetui.analysis.cache.entries import IdleEntry
 from cachetui.analysis.summary.pooling import pooled
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes import Expired
 from cachetui.display import counted, dollars, span
 from cachetui.providers.call import HOUR, SHORT
 
@@ -37,15 +39,16 @@ def change_lifetimes(scenario: Scenario) -> None:
 def _options(scenario: Scenario) -> Iterator[Option]:
     groups: dict[tuple[str, int], list[Turn]] = defaultdict(list)
     for turn in scenario.turns:
-        if turn.lifetime in (SHORT, HOUR) and turn.call.started and turn not in scenario.settled:
+        out_of_reach = turn in scenario.settled or (turn.entry and turn.entry.shortened)
+        if turn.lifetime in (SHORT, HOUR) and turn.call.started and not out_of_reach:
             # Claude Code sets the lifetime of its subagents apart from that of the main thread.
-            sender = "" if not turn.call.lineage else "subagents" if turn.conversation.is_side else "the main thread"
+            sender = "" if not turn.call.client else "subagents" if turn.conversation.is_side else "the main thread"
             groups[sender, turn.lifetime].append(turn)
     for (sender, lifetime), turns in groups.items():
         # Traffic too brief to hold one pause says nothing about pauses.
         if lifetime == HOUR and (turns[-1].since(turns[0]) or 0) > SHORT:
             yield _five_minutes(scenario, turns, sender)
-        elif lifetime == SHORT and any(_kept(turn, HOUR) > turn.bill.read for turn in turns if turn.ladder):
+        elif lifetime == SHORT and any(_kept(turn, HOUR) > turn.bill.read for turn in turns if turn.idle_entries):
             hour = _one_hour(scenario, turns, sender)
             yield hour
             banked = hour[0].saves_usd if hour[0].saves_usd > scenario.floor else 0
@@ -54,7 +57,11 @@ def _options(scenario: Scenario) -> Iterator[Option]:
 
 
 def _kept(turn: Turn, lifetime: float) -> int:
-    return next((rung.tokens for rung in turn.ladder if rung.idle <= lifetime), 0)
+    """What it would have read, had entries lived that long."""
+    entries = turn.idle_entries
+    if turn.prompt is None and turn.idle and [reason.cause for reason in turn.verdict.reasons] == [Expired]:
+        entries = IdleEntry(turn.bill.read + turn.verdict.lost, turn.idle), IdleEntry(turn.bill.read, 0)
+    return next((entry.tokens for entry in entries if entry.idle <= lifetime), 0)
 
 
 def _with_lifetime(
@@ -85,7 +92,7 @@ def _five_minutes(scenario: Scenario, turns: list[Turn], sender: str) -> Option:
     reads = {
         turn: min(scenario.bill(turn).read, _kept(turn, SHORT))
         for latest, turn in pairwise([turns[0], *turns])
-        if turn.ladder or (turn.idle or turn.since(latest) or 0) > SHORT
+        if turn.idle_entries or (turn.idle or turn.since(latest) or 0) > SHORT
     }
     saving, bills = _with_lifetime(scenario, turns, reads, long=False)
     how = f"in Claude Code's settings for {sender}" if sender else 'by taking "ttl": "1h" off the markers'
@@ -98,15 +105,18 @@ def _five_minutes(scenario: Scenario, turns: list[Turn], sender: str) -> Option:
 
 def _keep_warm(scenario: Scenario, turns: list[Turn], banked: float) -> Option | None:
     """`banked`: what the hour saves. Pings replace the hour, so only the rest is theirs to claim."""
-    next_use = {turn.baseline: turn for turn in reversed(turns)}
+    next_use = {turn.baseline.id: turn for turn in reversed(turns) if turn.baseline}
     gains = [0.0] * (_MOST_PINGS + 1)  # of allowing one ping more
     for turn in turns:
         assert turn.rates
-        later = next_use.get(turn)
+        later = next_use.get(turn.id)
         gap = (later.since(turn) or 0) if later else _MOST_PINGS * PING_EVERY
         for ping in range(1, min(_MOST_PINGS, int(gap // PING_EVERY)) + 1):
             gains[ping] -= turn.cached * turn.rates.read
-        if turn.ladder and (needed := max(1, ceil((turn.ladder[0].idle - SHORT) / PING_EVERY))) <= _MOST_PINGS:
+        if (
+            turn.idle_entries
+            and (needed := max(1, ceil((turn.idle_entries[0].idle - SHORT) / PING_EVERY))) <= _MOST_PINGS
+        ):
             gains[needed] += scenario.saving(_pinged(scenario, [turn], _MOST_PINGS))
     pings = max(range(len(gains)), key=lambda count: sum(gains[: count + 1]))
     saving = sum(gains[: pings + 1])
@@ -127,4 +137,6 @@ def _pinged(scenario: Scenario, turns: list[Turn], pings: int) -> Bills:
 
 def _bridged(scenario: Scenario, turns: list[Turn], lifetime: int) -> dict[Turn, int]:
     """The turns that would have read more, had their entries lived that long, and how much."""
-    return {turn: kept for turn in turns if turn.ladder and (kept := _kept(turn, lifetime)) > scenario.bill(turn).read}
+    return {
+        turn: kept for turn in turns if turn.idle_entries and (kept := _kept(turn, lifetime)) > scenario.bill(turn).read
+    }

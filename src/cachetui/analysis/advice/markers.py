@@ -7,15 +7,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cachetui.analysis.advice.scenario import Advice, Bills, Scenario, by_preamble, prompt_cost
-from cachetui.analysis.cache.markers import MarkerCache, predicted_bill
+from cachetui.analysis.cache.markers import MarkerCache
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.summary.pooling import summed
-from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.causes import MARKER_FAULTS, NOISE, Cause
+from cachetui.analysis.turn import Request, Turn
+from cachetui.analysis.verdict.bills import predicted_bill
+from cachetui.analysis.verdict.causes import MARKER_FAULTS, LookbackExceeded
+from cachetui.analysis.verdict.refusals import MOST_MARKERS
 from cachetui.display import counted
 from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS, Marker, Usage
 
-_MAX_MARKERS = 4
 _SAMPLE = 1000  # turns on which places are tried; the winner is then replayed on all
 
 
@@ -34,20 +35,21 @@ NEWEST, PREVIOUS_END = Place(MESSAGES, -1), Place(MESSAGES, -2)
 
 def rebill(turns: Sequence[Turn], tree: Tree, places: Sequence[Place] | None = None) -> Bills:
     """What the rules would bill with markers at these places, or with the turns' own."""
-    cache, bills = MarkerCache(tree), {}
+    cache, bills = MarkerCache(tree, readable_at_once=True), {}
     for turn in turns:
-        prompt, real, now = turn.prompt, turn.bill, turn.call.started
+        prompt, real = turn.prompt, turn.bill
         assert prompt
         if places is not None:
             prompt = replace(prompt, markers=_markers(turn, prompt, places, tree))
-        forecast = cache.look_up(prompt, now, turn.rules.lookback, has_reply=True)
+        request = Request(turn.call, turn.rules, prompt, None)
+        forecast = cache.forecast(request, None)
         # A read that the replay cannot account for came from calls outside the log.
         unaccounted = not turn.expected_exactly or real.read > (turn.expected_read or 0)
         read = real.read if unaccounted and (places is None or not turn.expected_read) else forecast.read
         same_end = turn.prompt and prompt.markers[-1:] == turn.prompt.markers[-1:]
         cached = real.read + real.write if same_end else None
         bills[turn] = predicted_bill(prompt, tree, turn.rules, read, real.prompt, cached)
-        cache.record(prompt, bills[turn], forecast.hit, now, None, turn.rules)
+        cache.record(request, None, bills[turn], forecast)
     return bills
 
 
@@ -94,12 +96,8 @@ def _kind_of_requests(turns: list[Turn]) -> str:
 
 def _unread(turn: Turn) -> float:
     """Tokens that only the markers kept from being read."""
-    if turn.verdict:
-        return turn.verdict.lost * (turn.verdict.reason.cause in MARKER_FAULTS)
-    if turn.continues or not turn.prompt or not turn.shared or (turn.idle or 0) > (turn.rules.lifetime or 0):
-        return 0
-    unread = turn.bill.prompt * turn.shared / turn.prompt.weight - turn.bill.read
-    return unread if unread >= NOISE and (not turn.hit or turn.hit.weight < turn.shared) else 0
+    reason = turn.verdict.reason
+    return turn.verdict.lost if reason and reason.cause in MARKER_FAULTS else 0
 
 
 def _best_places(turns: list[Turn], counts: set[Turn], tree: Tree) -> list[Place]:
@@ -113,12 +111,12 @@ def _best_places(turns: list[Turn], counts: set[Turn], tree: Tree) -> list[Place
         before = turn.baseline and turn.baseline.prompt
         if turn.prompt and before and turn.shared and (turn.shared < before.weight or not turn.continues):
             forks[_end_of_shared(turn.prompt, turn.shared, tree)] += turn.shared
-    additions = [{NEWEST}, *({place} for place, _ in forks.most_common(_MAX_MARKERS))]
-    if any(turn.verdict and turn.verdict.reason.cause is Cause.LOOKBACK_EXCEEDED for turn in turns):
+    additions = [{NEWEST}, *({place} for place, _ in forks.most_common(MOST_MARKERS))]
+    if any(reason.cause is LookbackExceeded for turn in turns for reason in turn.verdict.reasons):
         additions.append({NEWEST, PREVIOUS_END})  # neither is any use without the other
     chosen: set[Place] = set()
     lowest = cost([])
-    while options := [sorted(chosen | more) for more in additions if len(chosen) < len(chosen | more) <= _MAX_MARKERS]:
+    while options := [sorted(chosen | more) for more in additions if len(chosen) < len(chosen | more) <= MOST_MARKERS]:
         price, places = min((cost(option), option) for option in options)
         if price > 0.995 * lowest:
             break

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.thresholds import WORTH_SAYING
 from cachetui.analysis.turn import Turn
 from cachetui.providers.call import Usage
 
 Bills = dict[Turn, Usage]
-
-_WORTH_SAYING = 0.01  # of the spend; a change of policy that saves less is within the replay's own error
 
 
 class Advice(NamedTuple):
@@ -28,7 +27,7 @@ class Scenario:
         self.settled: set[Turn] = set()  # their markers have changed, so the replay's facts no longer hold
         self.advice: list[Advice] = []
         self.remarks: list[str] = []
-        self.floor = _WORTH_SAYING * (findings.totals.cost_usd or 0)
+        self.floor = WORTH_SAYING * (findings.totals.cost_usd or 0)
 
     def bill(self, turn: Turn) -> Usage:
         return self.bills.get(turn) or turn.bill
@@ -58,7 +57,7 @@ def by_preamble(turns: Iterable[Turn], findings: Findings) -> list[list[Turn]]:
     keys: dict[object, tuple[str, int]] = {}
     groups: dict[tuple[str, int], list[Turn]] = defaultdict(list)
     for turn in turns:
-        if turn.prompt and turn.rules.markers and not turn.call.lineage:
+        if turn.prompt and turn.rules.markers and not turn.call.client:
             head = turn.prompt.head
             if head not in keys:
                 opening = head.tools.key or next((block.key for block in findings.tree.chain(head.system)), 0)

@@ -1,67 +1,91 @@
 """A model of a cache that writes at markers and reads within a lookback behind them."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec.structs import replace
 
+from cachetui.analysis.cache.entries import NOTHING, Entry, Forecast, IdleEntry
+from cachetui.analysis.cache.model import forecast_from_usage
+from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt, Tree
+from cachetui.analysis.thresholds import FIRST_BYTE, GRACE
+from cachetui.analysis.turn import Request
 from cachetui.providers.call import HOUR, SHORT, Marker, Usage
-from cachetui.providers.rules import Rules
-
-_ESTIMATE_ERROR = 0.5  # a read within this share of an estimated size is a hit on that entry
-
-
-class Rung(NamedTuple):
-    tokens: int
-    idle: float
-
-
-class Entry(Struct):
-    tokens: int
-    exact: bool
-    weight: int
-    lifetime: int
-    touched: float | None
-    readable: float | None  # once its writer's response had begun
-    heir: "Entry | None" = None  # a longer entry through it, whose reads keep this one alive
-
-    def idle(self, now: float | None) -> float | None:
-        if now is None or self.touched is None:
-            return None
-        entry = self
-        while now - self.touched > SHORT and entry.heir:
-            entry = entry.heir
-            self.touched, self.heir = max(self.touched, entry.touched or 0), entry
-        return now - self.touched
-
-    @property
-    def expires(self) -> float | None:
-        self.idle(float("inf"))
-        return self.touched and self.touched + self.lifetime
-
-    def explains(self, read: int) -> bool:
-        return read == self.tokens or (not self.exact and abs(read - self.tokens) < _ESTIMATE_ERROR * self.tokens)
-
-
-class Forecast(Struct, gc=False):
-    read: int = 0
-    exact: bool = True
-    hit: Entry | None = None
-    blocked: Entry | None = None  # a longer entry, expired or not yet readable
-    ladder: tuple[Rung, ...] = ()
 
 
 class MarkerCache:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, tree: Tree, *, readable_at_once: bool = False) -> None:
+        self._tree, self._readable_at_once = tree, readable_at_once
         self._entries: dict[int, Entry] = {}
 
-    def entry_at(self, prompt: Prompt, layer: int, key: int) -> Entry | None:
-        return self._entries.get(prompt.head.salts[layer] ^ key)
+    def copy(self) -> "MarkerCache":
+        copy = MarkerCache(self._tree)
+        copy._entries = self._entries.copy()
+        return copy
 
-    def look_up(self, prompt: Prompt, now: float | None, lookback: int, *, has_reply: bool = False) -> Forecast:
-        """`has_reply`: the prompt echoes the last writer's response, which must then have begun."""
-        forecast, head, tree, entries = Forecast(), prompt.head, self._tree, self._entries
+    def entry_at(self, prompt: Prompt, layer: int, key: int) -> Entry | None:
+        entry = self._entries.get(prompt.head.salts[layer] ^ key)
+        return entry and self._refreshed(entry, float("inf"))
+
+    def forecast(self, request: Request, match: Match | None, lead: float = 0) -> Forecast:
+        prompt, now = request.prompt, request.call.started
+        if prompt is None or (match and match.turn.prompt is None):
+            return _forecast_from_usage(request, match) if match and not match.compaction else NOTHING
+        writer_has_answered = match is not None and match.is_echoed_by(prompt)
+        hit = blocked = None
+        idle_entries: tuple[IdleEntry, ...] = ()
+        for entry in self._within_reach(prompt, request.rules.lookback, now):
+            idle = _idle(entry, now) or 0
+            if hit is None:
+                too_soon = not writer_has_answered and now and entry.readable and now < entry.readable
+                if idle > entry.lifetime or too_soon:
+                    blocked = blocked or entry
+                else:
+                    hit = entry
+            if (idle < idle_entries[-1].idle) if idle_entries else idle > SHORT:
+                idle_entries += (IdleEntry(entry.tokens, idle),)
+            if hit and idle <= SHORT:
+                break
+        if blocked and match and match.continues and blocked.weight > match.shared:
+            blocked = None  # it is of a history that the conversation had left
+        read, exact = (hit.tokens, hit.exact) if hit else (0, True)
+        wanted = blocked or (match.turn.entry if match and match.continues else None)
+        if wanted is None:
+            return Forecast(read, exact, request.since(match.turn) if match else None, None, hit, None, idle_entries)
+        wanted = self._refreshed(self._entries[wanted.key], now)
+        return Forecast(read, exact, _idle(wanted, now), wanted.lifetime, hit, blocked, idle_entries)
+
+    def record(
+        self, request: Request, match: Match | None, bill: Usage, forecast: Forecast
+    ) -> tuple[Entry | None, int | None]:
+        prompt, rules = request.prompt, request.rules
+        if prompt is None:
+            inherited = match.turn.lifetime if match else None
+            return None, bill.lifetime or inherited or (rules.lifetime if rules.marks_the_end else None)
+        cached, hit, now = bill.read + bill.write, forecast.hit, request.call.started
+        if not cached or not prompt.markers:
+            return None, None
+        end = prompt.marked_weight(self._tree)
+        passed: dict[int, Entry] = {}
+        read_to = end * bill.read // cached
+        if hit and not bill.looped and hit.explains(bill.read):
+            passed[hit.key], read_to = replace(hit, tokens=bill.read, exact=True, touched=now), hit.weight
+        elif hit and bill.read:
+            passed[hit.key] = hit
+        for marker in prompt.markers:
+            key = prompt.head.salts[marker.layer] ^ marker.block
+            known = passed.get(key) or self._entries.get(key)
+            if entry := self._marked(request, prompt, marker, known, bill, read_to, end):
+                passed[key] = longest = entry
+        if not bill.looped and (longest.tokens != cached or not longest.exact):
+            passed[longest.key] = longest = replace(longest, tokens=cached, exact=True)
+        for key, entry in passed.items():
+            self._entries[key] = replace(entry, kept_alive_by=longest.key) if entry.weight < end else entry
+        return longest, longest.lifetime
+
+    def _within_reach(self, prompt: Prompt, lookback: int, now: float | None) -> Iterator[Entry]:
+        """Longest first."""
+        head, tree, entries = prompt.head, self._tree, self._entries
         for marker in reversed(prompt.markers):
             layer, block = marker.layer, tree[marker.block]
             horizon = head.positions[layer] + block.position - lookback
@@ -70,73 +94,56 @@ class MarkerCache:
                     layer -= 1
                     block = prompt.end_of(layer)
                     continue
-                entry = entries.get(head.salts[layer] ^ block.key)
-                if entry and _consider(entry, forecast, now, has_reply):
-                    return forecast
+                if entry := entries.get(head.salts[layer] ^ block.key):
+                    yield self._refreshed(entry, now)
                 block = tree[block.parent]
-        return forecast
 
-    def record(
-        self, prompt: Prompt, bill: Usage, hit: Entry | None, now: float | None, readable: float | None, rules: Rules
+    def _refreshed(self, entry: Entry, now: float | None) -> Entry:
+        """The entry as the reads of longer ones have left it."""
+        while now and entry.touched and now - entry.touched > SHORT and entry.kept_alive_by is not None:
+            longer = self._entries[entry.kept_alive_by]
+            if (longer.written or 0) > entry.touched:  # it lapsed, and was written again without this one
+                break
+            touched = max(entry.touched, longer.touched or 0)
+            if longer.kept_alive_by is None:
+                return replace(entry, touched=touched)
+            entry = self._entries[entry.key] = replace(entry, touched=touched, kept_alive_by=longer.kept_alive_by)
+        return entry
+
+    def _marked(
+        self, request: Request, prompt: Prompt, marker: Marker, known: Entry | None, bill: Usage, read_to: int, end: int
     ) -> Entry | None:
-        """Applies a billed request. Returns the entry at its last marker."""
-        cached = bill.read + bill.write
-        if not cached or not prompt.markers:
+        """The entry at a marker once the request is through. None if the prefix is too short for one."""
+        call, weight = request.call, prompt.weight_at(marker, self._tree)
+        now, was_written = call.started, weight > read_to
+        lifetime = marker.lifetime or request.rules.lifetime or SHORT
+        shortened = lifetime == HOUR and was_written and bill.lifetime == SHORT and not bill.write_long
+        lifetime = SHORT if shortened else lifetime
+        if known and not was_written:
+            return replace(known, touched=now)
+        if known and (_idle(self._refreshed(known, now), now) or 0) <= known.lifetime:
+            return replace(known, touched=now, lifetime=max(lifetime, known.lifetime))
+        tokens, exact = _size(prompt, marker, bill, weight, read_to, end)
+        if tokens < request.rules.minimum and not exact and weight < end:
             return None
-        end = prompt.marked_weight(self._tree)
-        if hit and not bill.looped and hit.explains(bill.read):
-            hit.tokens, hit.exact, hit.touched = bill.read, True, now
-            read_to = hit.weight
-        else:
-            read_to, hit = end * bill.read // cached, hit if bill.read else None
-        passed = [hit] if hit else []
-        for marker in prompt.markers:
-            key, weight = prompt.head.salts[marker.layer] ^ marker.block, prompt.weight_at(marker, self._tree)
-            entry, lifetime = self._entries.get(key), marker.lifetime or rules.lifetime or SHORT
-            if entry and (weight <= read_to or (entry.idle(now) or 0) <= entry.lifetime):
-                entry.touched = now
-                if lifetime > entry.lifetime and weight > read_to:
-                    entry.lifetime = lifetime
-            else:
-                tokens, exact = _size(prompt, marker, bill, weight, read_to, end)
-                if tokens < rules.minimum and not exact and weight < end:
-                    continue
-                since = readable if weight > read_to else None
-                entry = self._entries[key] = Entry(tokens, exact, weight, lifetime, now, since)
-            passed.append(entry)
-        longest = passed[-1]
-        if not bill.looped:
-            longest.tokens, longest.exact = cached, True
-        for entry in passed:
-            if entry.weight < longest.weight:
-                entry.heir = longest
-        return longest
+        readable = None
+        if now and was_written and not self._readable_at_once:
+            readable = now + (call.first_byte or min(call.duration or 0, FIRST_BYTE))
+        key = prompt.head.salts[marker.layer] ^ marker.block
+        return Entry(key, tokens, exact, weight, lifetime, now, now, readable, shortened)
 
 
-def predicted_bill(
-    prompt: Prompt, tree: Tree, rules: Rules, read: int, tokens: int, cached: int | None = None
-) -> Usage:
-    """What the rules would bill for a prompt of `tokens`, of which `cached` stand before the last marker."""
-    if cached is None:
-        cached = tokens * prompt.marked_weight(tree) // max(prompt.weight, 1)
-    read = min(read, tokens)
-    write = max(0, cached - read) if cached >= rules.minimum else 0
-    long = max((prompt.weight_at(marker, tree) for marker in prompt.markers if marker.lifetime >= HOUR), default=0)
-    write_long = min(write, max(0, cached * long // max(prompt.marked_weight(tree), 1) - read))
-    return Usage(read, write, tokens - read - write, write_long=write_long)
+def _idle(entry: Entry, now: float | None) -> float | None:
+    return None if now is None or entry.touched is None else now - entry.touched
 
 
-def _consider(entry: Entry, forecast: Forecast, now: float | None, has_reply: bool) -> bool:
-    """Notes an entry, longest first. True once no shorter one can matter."""
-    idle = entry.idle(now) or 0
-    if forecast.hit is None:
-        if idle > entry.lifetime or (not has_reply and now and entry.readable and now < entry.readable):
-            forecast.blocked = forecast.blocked or entry
-        else:
-            forecast.hit, forecast.read, forecast.exact = entry, entry.tokens, entry.exact
-    if (idle < forecast.ladder[-1].idle) if forecast.ladder else idle > SHORT:
-        forecast.ladder += (Rung(entry.tokens, idle),)
-    return forecast.hit is not None and idle <= SHORT
+def _forecast_from_usage(request: Request, match: Match) -> Forecast:
+    earlier = match.turn
+    # Codex may leave out what was written, but a server that marks the end has written it all.
+    tokens = earlier.bill.prompt if request.rules.marks_the_end else earlier.cached
+    # Where the bill does not say which lifetime was bought, only the longest proves anything.
+    longest = HOUR if (request.since(earlier) or 0) > HOUR + GRACE else None
+    return forecast_from_usage(request, match, tokens, earlier.lifetime or longest)
 
 
 def _size(prompt: Prompt, marker: Marker, bill: Usage, weight: int, read_to: int, end: int) -> tuple[int, bool]:

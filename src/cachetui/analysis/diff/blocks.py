@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cachetui.analysis.diff.overlap import Overlap, common_length
-from cachetui.analysis.diff.patterns import surviving_share
+from cachetui.analysis.diff.patterns import NO_PASSAGE, Passage, shared_text, surviving_share
 from cachetui.analysis.diff.texts import Texts, name_of, text_of
 from cachetui.analysis.diff.values import Spot, first_difference
+from cachetui.analysis.thresholds import MOSTLY
 from cachetui.providers.blocks import Block, Kind
 from cachetui.providers.call import MESSAGES, TOOLS
+from cachetui.providers.samples import LONG
 
 _DROPPED = {Kind.THINKING: "thinking_dropped", Kind.IMAGE: "image_dropped"}
+_ALL_KEPT = ("key_order", "reordered", "moved", "whitespace", "unicode")
 _OLDEST_ROUNDS = 2  # a window may keep the task and its first reply
 
 
@@ -23,6 +27,9 @@ class Difference(Struct, gc=False):
     blocks: int = 1
     kept: float = 0  # the weight of an edited block that is still there
     lead: float = 0  # and the part of it before the change
+    longest: Passage = NO_PASSAGE  # of what it keeps behind the change
+    depth: int = 0  # the blocks of the new prompt's layer up to here
+    in_instructions: bool = False  # that open the messages, in a dialect that keeps them there
     in_echo: bool = False  # between the baseline's reply and how this request repeats it
 
 
@@ -39,35 +46,47 @@ class Differ:
         if not old and (layer == MESSAGES or not new):
             return
         matcher = SequenceMatcher(None, [block.digest for block in old], [block.digest for block in new])
-        spans = [(old[a:b], new[c:d], b == len(old)) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"]
-        left = {block.digest: block for gone, _, _ in spans for block in gone}
-        arrived = {block.digest: block for _, come, _ in spans for block in come}
-        relocated = left.keys() & arrived
-        reported: set[int] = set()
-        for gone, come, at_the_end in spans:
-            if layer == MESSAGES and gone and not at_the_end and _is_window(gone, come):
-                yield self._removed(layer, gone, "window")
-                continue
-            while gone or (come and not (at_the_end and layer == MESSAGES)):
-                block = next((run[0] for run in (gone, come) if run and run[0].digest in relocated), None)
-                if block:
-                    leaves = bool(gone) and block is gone[0]
-                    if block.digest not in reported:
-                        reported.add(block.digest)
-                        pattern = "reordered" if left[block.digest].round == arrived[block.digest].round else "moved"
-                        yield self._relocated(layer, gone if leaves else come, leaves, pattern)
-                    gone, come = (gone[1:], come) if leaves else (gone, come[1:])
-                elif gone and come and self._is_edit(layer, gone[0], come[0]):
-                    yield self._edited(layer, gone[0], come[0])
-                    gone, come = gone[1:], come[1:]
-                elif gone and not (come and self._comes_later(layer, gone[0], come)):
-                    count = 1 if come and not at_the_end else len(gone)
-                    yield self._removed(layer, gone[:count], _DROPPED.get(gone[0].kind, "removed"))
-                    gone = gone[count:]
-                else:
-                    count = 1 if gone else len(come)
-                    yield self._added(layer, come[:count])
-                    come = come[count:]
+        codes = [code for code in matcher.get_opcodes() if code[0] != "equal"]
+        left = {block.digest: block.round for _, a, b, _, _ in codes for block in old[a:b]}
+        arrived = {block.digest: block.round for _, _, _, c, d in codes for block in new[c:d]}
+        relocated: dict[int, str | None] = {
+            digest: "reordered" if left[digest] == arrived[digest] else "moved" for digest in left.keys() & arrived
+        }
+        same = len(self._overlap.new[layer]) - len(new)
+        for _, a, b, c, d in codes:
+            gone, come = old[a:b], new[c:d]
+            first = gone[0] if gone else come[0]
+            in_instructions = layer == MESSAGES and not first.round and first.kind is Kind.INSTRUCTION
+            for difference in self._in_span(layer, gone, come, b == len(old), relocated):
+                yield replace(difference, depth=difference.depth or same + d, in_instructions=in_instructions)
+                in_instructions = False
+
+    def _in_span(
+        self, layer: int, gone: list[Block], come: list[Block], at_the_end: bool, relocated: dict[int, str | None]
+    ) -> Iterator[Difference]:
+        """`relocated` has the blocks that stand elsewhere in the other prompt, with their pattern until it is told."""
+        if layer == MESSAGES and gone and not at_the_end and _is_window(gone, come):
+            yield self._removed(layer, gone, "window")
+            return
+        while gone or (come and not (at_the_end and layer == MESSAGES)):
+            block = next((run[0] for run in (gone, come) if run and run[0].digest in relocated), None)
+            if block:
+                leaves = bool(gone) and block is gone[0]
+                if pattern := relocated[block.digest]:
+                    relocated[block.digest] = None
+                    yield self._relocated(layer, gone if leaves else come, leaves, pattern)
+                gone, come = (gone[1:], come) if leaves else (gone, come[1:])
+            elif gone and come and self._is_edit(layer, gone[0], come[0]):
+                yield self._edited(layer, gone[0], come[0])
+                gone, come = gone[1:], come[1:]
+            elif gone and not (come and self._comes_later(layer, gone[0], come)):
+                count = 1 if come and not at_the_end else len(gone)
+                yield self._removed(layer, gone[:count], _DROPPED.get(gone[0].kind, "removed"))
+                gone = gone[count:]
+            else:
+                count = 1 if gone else len(come)
+                yield self._added(layer, come[:count])
+                come = come[count:]
 
     def _is_edit(self, layer: int, old: Block, new: Block) -> bool:
         if layer == TOOLS:
@@ -85,12 +104,26 @@ class Differ:
     def _edited(self, layer: int, old: Block, new: Block) -> Difference:
         before, after = self._old.item(layer, old), self._new.item(layer, new)
         spot = first_difference(before.value, after.value, after.path)
+        difference = Difference(layer, spot, name_of(after), depth=new.depth)
+        if old.kind is Kind.IMAGE:
+            return difference
+        start, behind, longest = shared_text(spot.old, spot.new)
+        share = 1 if spot.pattern in _ALL_KEPT or not spot.old else min(1, (start + behind) / len(spot.old))
         # What lies outside the differing value is kept, give or take a later change.
-        outside = max(0, old.size - len(spot.old.encode())) if old.kind is not Kind.IMAGE else 0
-        share = 1 if spot.pattern in ("key_order", "reordered", "whitespace", "unicode") else None
-        inside = (old.size - outside) * (share or surviving_share(spot.old, spot.new)) * (old.kind is not Kind.IMAGE)
-        kept = min(outside + inside, new.size)
-        return Difference(layer, spot, name_of(after), kept=kept, lead=min(kept, spot.byte or 0))
+        inside = min(old.size, len(spot.old.encode()))
+        kept = min(old.size - inside * (1 - share), new.size)
+        lead = min(kept, spot.byte or 0)
+        if old.size - kept >= LONG and (moved := self._moved_on(layer, spot.old, new)):
+            spot.pattern, kept = "moved", min(old.size, kept + inside * moved)
+        return replace(difference, kept=kept, lead=lead, longest=longest)
+
+    def _moved_on(self, layer: int, text: str, place: Block) -> float:
+        """The share of a text that now stands in the newest long block, as a document that follows the question."""
+        known = {block.digest for block in self._overlap.old[layer]}
+        later = (block for block in reversed(self._overlap.new[layer][place.depth :]) if block.digest not in known)
+        block = next((block for block in later if block.size >= LONG and block.kind.is_text), None)
+        share = surviving_share(text, text_of(self._new.item(layer, block).value)) if block else 0
+        return share if share >= MOSTLY else 0
 
     def _removed(self, layer: int, blocks: list[Block], pattern: str) -> Difference:
         item = self._old.item(layer, blocks[0])

@@ -1,27 +1,35 @@
-"""The first change between a turn and its baseline, boiled down to what a verdict needs."""
+"""What changed between a turn and its baseline, boiled down to what a verdict needs."""
 
 from itertools import islice
 
 from msgspec import Struct
 
-from cachetui.analysis.diff.blocks import Differ
+from cachetui.analysis.diff.blocks import Differ, Difference
+from cachetui.analysis.diff.obstacles import obstacles
 from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.diff.patterns import NO_PASSAGE, Passage
 from cachetui.analysis.diff.texts import Texts
-from cachetui.analysis.turn import Turn
+from cachetui.analysis.turn import Request
 from cachetui.errors import UnreadableError
 from cachetui.ingest.library import Library
-from cachetui.providers.call import LAYERS, MESSAGES
+from cachetui.providers.call import LAYERS, SYSTEM
 
-_DIFFERENCES_WEIGHED = 4
+DIFFERENCES_WEIGHED = 6
+_TEXTS_KEPT = 4
 
 
-class Change(Struct, gc=False):
+class Place(Struct, frozen=True, gc=False):
+    layer: int  # instructions count as the system prompt, also where the dialect keeps them among the messages
     path: str
-    byte: int | None
-    pattern: str | None
+    byte: int | None = None
+    pattern: str | None = None
+
+
+class Change(Struct, frozen=True, gc=False):
+    places: tuple[Place, ...]  # the first, and each later one that would still break the prefix without it
     lead: float  # the weight of the changed block that stands before the change
     kept: float  # the weight from that block on that was sent before
-    in_system: bool = False  # in instructions that the dialect keeps among the messages
+    longest: Passage = NO_PASSAGE  # of the unchanged passages inside changed blocks, behind the change
 
 
 class Changes:
@@ -30,33 +38,43 @@ class Changes:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._known: dict[tuple[int, ...], Change] = {}
-        self._recent: dict[Turn, Texts] = {}
+        self._recent: dict[tuple[int, ...], Texts] = {}
 
-    def texts(self, turn: Turn) -> Texts:
+    def texts(self, request: Request) -> Texts:
         """One turn's break is often the next one's baseline."""
-        if turn not in self._recent:
-            self._recent = {**dict(list(self._recent.items())[-3:]), turn: Texts(turn, self._library)}
-        return self._recent[turn]
+        key = _address(request)
+        if key not in self._recent:
+            self._recent = {**dict(list(self._recent.items())[1 - _TEXTS_KEPT :]), key: Texts(request, self._library)}
+        return self._recent[key]
 
-    def between(self, baseline: Turn, turn: Turn, overlap: Overlap) -> Change:
-        key = (baseline.call.file, baseline.call.line, turn.call.file, turn.call.line)
+    def between(self, baseline: Request, request: Request, overlap: Overlap) -> Change:
+        key = _address(baseline) + _address(request)
         if key not in self._known:
             try:
-                self._known[key] = self._reread(baseline, turn, overlap)
+                self._known[key] = self._reread(baseline, request, overlap)
             except UnreadableError:
                 assert overlap.layer is not None
-                return Change(LAYERS[overlap.layer], None, None, 0, overlap.resent + overlap.alike)
+                return Change((Place(overlap.layer, LAYERS[overlap.layer]),), 0, overlap.resent + overlap.alike)
         return self._known[key]
 
-    def _reread(self, baseline: Turn, turn: Turn, overlap: Overlap) -> Change:
-        old = self.texts(baseline)
-        differences = list(islice(Differ(overlap, old, self.texts(turn)), _DIFFERENCES_WEIGHED))
-        first, kept = differences[0], sum(difference.kept for difference in differences)
-        if len(differences) == _DIFFERENCES_WEIGHED:
+    def _reread(self, baseline: Request, request: Request, overlap: Overlap) -> Change:
+        differences = list(islice(Differ(overlap, self.texts(baseline), self.texts(request)), DIFFERENCES_WEIGHED))
+        kept = sum(difference.kept for difference in differences)
+        if len(differences) == DIFFERENCES_WEIGHED:
             kept = max(kept, overlap.alike)
-        block = overlap.at_divergence()[0]
-        opening = first.layer == MESSAGES and block and not block.round
-        in_system = bool(block and opening and old.item(MESSAGES, block).role in ("system", "developer"))
         return Change(
-            first.spot.path, first.spot.byte, first.spot.pattern, first.lead, overlap.resent + kept, in_system
+            tuple(map(place_of, obstacles(differences, overlap, markers=request.rules.markers))),
+            differences[0].lead,
+            overlap.resent + kept,
+            max(difference.longest for difference in differences),
         )
+
+
+def place_of(difference: Difference) -> Place:
+    spot = difference.spot
+    return Place(SYSTEM if difference.in_instructions else difference.layer, spot.path, spot.byte, spot.pattern)
+
+
+def _address(request: Request) -> tuple[int, ...]:
+    """A fuller copy of a call keeps its id and changes its place, and a continuation may find its parent late."""
+    return request.id, request.call.file, request.prompt.weight if request.prompt else 0

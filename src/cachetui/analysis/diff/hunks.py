@@ -6,9 +6,14 @@ from itertools import accumulate
 
 from cachetui.analysis.diff.patterns import common_ends, common_prefix, text_pattern
 from cachetui.analysis.diff.values import Spot
+from cachetui.analysis.thresholds import NOTE_LENGTH
 
 _CONTEXT = 400  # characters kept either side of a change, and on to the end of a line, so that no key is cut
 _MOST_LINES = 3000
+_MOST_VALUES = 4  # lines in a row that are taken one by one, as a header of a time, a user and a plan is
+_ONE_CHANGE = ("truncated", "reordered", "moved", "key_order")
+
+Lines = tuple[int, int, int, int]  # from and to, in the old text and in the new
 
 
 def hunks(spot: Spot) -> Iterator[Spot]:
@@ -19,20 +24,32 @@ def hunks(spot: Spot) -> Iterator[Spot]:
     start, kept = common_ends(old, new)
     start = old.rfind("\n", 0, start) + 1
     middles = [text[start : len(text) - kept] for text in (old, new)]
-    if spot.pattern == "truncated" or not all(0 < middle.count("\n") < _MOST_LINES for middle in middles):
-        yield spot
+    if spot.pattern in _ONE_CHANGE or not all(0 < middle.count("\n") < _MOST_LINES for middle in middles):
+        yield Spot(spot.path, spot.pattern, old, new, spot.byte, same_behind=kept)
         return
     lines = [[f"{line}\n" for line in middle.split("\n")] for middle in middles]
     was, now = ([*accumulate(map(len, each), initial=start)] for each in lines)
-    changes = [code[1:] for code in SequenceMatcher(None, lines[0], lines[1]).get_opcodes() if code[0] != "equal"]
+    changes = list(_changed_lines(*lines))
+    changed_behind = sum(now[d] - now[c] for _, _, c, d in changes)
     for number, (a, b, c, d) in enumerate(changes):
         gone, come = old[was[a] : was[b]], new[now[c] : now[d]]
         top = new.rfind("\n", 0, max(0, now[c] - _CONTEXT)) + 1
         bottom = new.find("\n", now[d] + _CONTEXT) + 1 or len(new)
         before, after = new[top : now[c]], new[now[d] : bottom]
         sides = before + gone + after, before + come + after
+        changed_behind -= now[d] - now[c]
+        same_behind = max(0, len(new) - now[d] - changed_behind)
+        is_a_value = max(b - a, d - c) == 1 and len(come) - sum(common_ends(gone, come)) <= NOTE_LENGTH
         if number == 0:
-            yield Spot(spot.path, spot.pattern, *sides, spot.byte, (new, top))
+            yield Spot(spot.path, spot.pattern, *sides, spot.byte, (new, top), same_behind, is_a_value)
         elif gone != come:
             byte = len(new[: now[c]].encode()) + common_prefix(gone.encode(), come.encode())
-            yield Spot(spot.path, text_pattern(*sides), *sides, byte, (new, top))
+            yield Spot(spot.path, text_pattern(*sides), *sides, byte, (new, top), same_behind, is_a_value)
+
+
+def _changed_lines(old: list[str], new: list[str]) -> Iterator[Lines]:
+    for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+        if tag == "replace" and b - a == d - c <= _MOST_VALUES:
+            yield from ((a + line, a + line + 1, c + line, c + line + 1) for line in range(b - a))
+        elif tag != "equal":
+            yield a, b, c, d

@@ -8,13 +8,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cachetui.analysis.diff.blocks import Differ, Difference
+from cachetui.analysis.diff.changes import DIFFERENCES_WEIGHED
+from cachetui.analysis.diff.echo import echo_difference, echoed_blocks
 from cachetui.analysis.diff.hunks import hunks
+from cachetui.analysis.diff.obstacles import obstacles
 from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.diff.texts import Texts
 from cachetui.analysis.diff.values import first_difference
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.surprises import echo_difference, echoed_blocks
+from cachetui.analysis.verdict.outcome import Reason
 from cachetui.errors import UnreadableError
 from cachetui.ingest.exchange import Json
 from cachetui.ingest.library import Library
@@ -36,12 +39,22 @@ class Inspection:
     def __init__(self, baseline: Turn, turn: Turn, tree: Tree, library: Library) -> None:
         assert baseline.prompt and turn.prompt
         self._before, self._after, self._tree = baseline.prompt, turn.prompt, tree
+        self.turn = turn
         self.old, self.new = Texts(baseline, library), Texts(turn, library)
         self.overlap = Overlap(baseline.prompt, turn.prompt, tree)
 
     def differences(self) -> Iterator[Difference]:
         blocks = Differ(self.overlap, self.old, self.new)
         yield from islice((replace(each, spot=spot) for each in blocks for spot in hunks(each.spot)), MAX_DIFFERENCES)
+        yield from self._echo()
+
+    def blamed(self) -> list[Difference]:
+        """All that a verdict can name."""
+        blocks = islice(Differ(self.overlap, self.old, self.new), DIFFERENCES_WEIGHED)
+        found = obstacles(blocks, self.overlap, markers=self.new.turn.rules.markers)
+        return [*map(as_difference, self.setting_changes()), *found, *self._echo()]
+
+    def _echo(self) -> Iterator[Difference]:
         if self.overlap.layer is None and not self.new.turn.rules.markers and not self.new.turn.parent:
             echo = echoed_blocks(self._before, self._after, self._tree)
             if echo and (spot := echo_difference(self.old, self.new, echo)):
@@ -61,7 +74,7 @@ class Inspection:
 
 def as_difference(change: SettingChange) -> Difference:
     spot = first_difference(change.old, change.new, change.path, verbatim=True)
-    spot.pattern, spot.byte = "setting", None
+    spot.path, spot.pattern, spot.byte = change.path, "setting", None
     return Difference(MESSAGES, spot)
 
 
@@ -70,13 +83,11 @@ def inspect(turn: Turn, tree: Tree, library: Library, against: Turn | None = Non
     return Inspection(baseline, turn, tree, library) if baseline and baseline.prompt and turn.prompt else None
 
 
-def first_difference_of(turn: Turn, tree: Tree, library: Library) -> Difference | None:
-    """The one that the turn's verdict blames, if it blames one."""
-    path = turn.verdict and turn.verdict.reason.path
+def differences_behind(turn: Turn, tree: Tree, library: Library) -> dict[Reason, Difference]:
+    """For each reason of the turn's verdict that blames a difference: that difference."""
+    reasons = {(reason.path, reason.byte): reason for reason in turn.verdict.reasons if reason.path}
     with suppress(UnreadableError):
-        if path and (inspection := inspect(turn, tree, library)):
-            for change in inspection.setting_changes():
-                if change.path == path:
-                    return as_difference(change)
-            return next(inspection.differences(), None)
-    return None
+        if reasons and (inspection := inspect(turn, tree, library)):
+            places = {(each.spot.path, each.spot.byte): each for each in reversed(inspection.blamed())}
+            return {reason: places[place] for place, reason in reasons.items() if place in places}
+    return {}

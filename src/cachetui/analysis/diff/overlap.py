@@ -7,10 +7,11 @@ from cachetui.providers.blocks import Block
 from cachetui.providers.call import MESSAGES
 
 _ALIKE_SHARE = 0.99  # so that a block that is the same outranks one that is alike
+_ENDS = 2  # samples of a block that has no others; either stands for all of it
 
 
 class Overlap:
-    __slots__ = ("alike", "common", "index", "layer", "new", "old", "resent")
+    __slots__ = ("alike", "common", "index", "layer", "new", "of_preamble", "old", "resent")
 
     def __init__(self, old: Prompt, new: Prompt, tree: Tree, new_layers: list[list[Block]] | None = None) -> None:
         self.new = new_layers or new.layers(tree)
@@ -20,7 +21,10 @@ class Overlap:
         self.common = 0  # the weight before the divergence
         self.resent = 0  # the weight of the blocks behind it that the old prompt had too
         self.alike = 0.0  # and of those that look like edits of its blocks
+        self.of_preamble = 0.0  # the part of the score that tools and system make up
         for layer, (before, after) in enumerate(zip(self.old, self.new, strict=True)):
+            if layer == MESSAGES:
+                self.of_preamble = self.score
             same = common_length(before, after)
             if self.layer is None:
                 self.common += after[same - 1].weight if same else 0
@@ -51,9 +55,11 @@ class Overlap:
             elif block.samples:
                 unmatched.append(block)
         if unmatched:
-            sizes = {end: block.size for block in unclaimed.values() for end in block.samples}
+            sizes = {sample: block.size for block in unclaimed.values() for sample in block.samples}
             for block in unmatched:
-                self.alike += _ALIKE_SHARE * min(block.size, max(sizes.pop(end, 0) for end in block.samples))
+                if found := [sizes.pop(sample) for sample in block.samples if sample in sizes]:
+                    share = len(found) / len(block.samples) if len(block.samples) > _ENDS else 1
+                    self.alike += _ALIKE_SHARE * min(share * block.size, max(found))
 
 
 def common_length(old: list[Block], new: list[Block]) -> int:

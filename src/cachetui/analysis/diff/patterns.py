@@ -3,37 +3,26 @@
 import re
 import unicodedata
 from contextlib import suppress
-from typing import AnyStr
+from itertools import groupby
+from typing import AnyStr, NamedTuple
 
 import orjson
+from xxhash import xxh32_intdigest
 
-_NEARBY = 48  # characters either side of a change that are searched for a clock or an id
-_DATES = (
-    r"(?:19|20)\d\d ?[-/.年년] ?\d{1,2} ?[-/.月월] ?\d{1,2}",
-    r"\b\d{1,2}[-/.]\d{1,2}[-/.](?:19|20)?\d\d\b",
-    r"\b\d{1,2}(?:\.|st|nd|rd|th|er)? (?:de |of )?[^\W\d_]{3,12}+\.?,? (?:de )?(?:19|20)\d\d\b",
-    r"\b[A-Z][a-z]{2,8}+\.? \d{1,2}(?:st|nd|rd|th)?,? (?:19|20)\d\d\b",
-)
-_TIMES = (
-    r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?",
-    r"\d{1,2} ?[월月] ?\d{1,2} ?[일日]|\d{1,2} ?[시時时点](?: ?\d{1,2} ?[분分])?(?: ?\d{1,2} ?[초秒])?",
-    r"(?<![\w-])(?:1[5-9]|2\d)\d{8}(?:\d{3}|\.\d+)?(?![\w-])",  # since the epoch
-    r"\b20\d\d[01]\d[0-3]\d[T_-]?\d{4,6}|\b\d{1,2} ?h ?\d\d\b",
-)
-_NAMES = (
-    r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|[월화수목금토일]요일|[月火水木金土日]曜日|星期.",
-    r"(?:January|February|March|April|May|June|July|August|September|October|November|December),? \d{1,4}",
-)
-_WEEKDAY = r"\b[^\W\d_]{2,12}+\.?,? (?:den |le )?(?=[\dA-Z])"  # in any language: a word before a date
-# The lookaheads spare most characters from being tried against every form.
-_CLOCK = re.compile(
-    rf"(?:{_WEEKDAY})?(?=[\dA-Z])(?:{'|'.join(_DATES)})|(?=\d)(?:{'|'.join(_TIMES)})|(?![a-z ])(?:{'|'.join(_NAMES)})"
-)
-_WORD = re.compile(r"[A-Za-z0-9_-]+")
-_ID = re.compile(r"(?:\w+[_-])?(?:[0-9a-f]{5,}|[0-9A-F]{8,}|(?=[\w-]*\d)[\w-]{8,})")
+from cachetui.analysis.diff.volatile import NEARBY, has_clock, is_clock_at, is_id_at
+from cachetui.analysis.thresholds import NOTE_LENGTH
+
 _INVISIBLE = re.compile("[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 _LINE_OR_SENTENCE = re.compile(r"\n|\. ")
-_NOTE_LENGTH = 200  # what a client may leave in place of the text that it cut
+_WORD = re.compile(r"\w+")
+
+
+class Passage(NamedTuple):
+    size: int
+    mark: int  # a hash of its longest line, by which it is known wherever it turns up
+
+
+NO_PASSAGE = Passage(0, 0)
 
 
 def common_prefix(old: AnyStr, new: AnyStr) -> int:
@@ -57,11 +46,21 @@ def common_ends(old: str, new: str) -> tuple[int, int]:
 
 def surviving_share(old: str, new: str) -> float:
     """How much of the old text the new one still holds."""
-    kept = sum(common_ends(old, new))
-    if kept < 0.9 * len(old):
-        pieces = set(_LINE_OR_SENTENCE.split(old)) & set(_LINE_OR_SENTENCE.split(new))
-        kept = max(kept, sum(len(piece) + 1 for piece in pieces if piece))
-    return min(1, kept / len(old)) if old else 1
+    return min(1, sum(shared_text(old, new)[:2]) / len(old)) if old else 1
+
+
+def shared_text(old: str, new: str) -> tuple[int, int, Passage]:
+    """The characters that two texts share before they part and after, and the longest passage of the latter."""
+    start, end = common_ends(old, new)
+    known = set(_LINE_OR_SENTENCE.split(old[start : len(old) - end]))
+    pieces = _LINE_OR_SENTENCE.split(new[start : len(new) - end])
+    runs = [list(run) for is_shared, run in groupby(pieces, known.__contains__) if is_shared]
+    sizes = [sum(map(len, run)) + len(run) - 1 for run in runs]
+    size, longest = max(zip(sizes, runs, strict=True), default=(0, []))
+    if end >= size:
+        size, longest = end, _LINE_OR_SENTENCE.split(new[len(new) - end :])
+    mark = xxh32_intdigest(max(longest, key=len).encode(errors="replace"))
+    return start, end + sum(sizes), Passage(size, mark)
 
 
 def text_pattern(old: str, new: str) -> str:
@@ -75,12 +74,14 @@ def text_pattern(old: str, new: str) -> str:
     if _same_json(old, new):
         return "key_order"
     cut_off = not come and not end
-    if len(come) <= _NOTE_LENGTH and len(gone) - len(come) > max(_NOTE_LENGTH / 2, 0.25 * len(old)):
+    if len(come) <= NOTE_LENGTH and len(gone) - len(come) > max(NOTE_LENGTH / 2, 0.25 * len(old)):
         return "truncated"
-    inserted_clock = not gone and len(come) <= _NEARBY and _CLOCK.search(new, max(0, start - 1), len(new) - end)
-    if inserted_clock or all(_clock_at(text, start) for text in (old, new)):
+    inserted_clock = not gone and len(come) <= NEARBY and has_clock(new, start, len(new) - end)
+    if inserted_clock or all(is_clock_at(text, start) for text in (old, new)):
         return "clock"
-    if all(_id_at(text, start) for text in (old, new)):
+    if len(gone) == len(come) and (rearranged := _rearranged(old, new, start, len(old) - end)):
+        return rearranged
+    if is_id_at(old, new, start):
         return "id"
     return "truncated" if cut_off else "edited"
 
@@ -95,14 +96,12 @@ def _same_json(old: str, new: str) -> bool:
     return False
 
 
-def _around(pattern: re.Pattern[str], text: str, index: int) -> list[re.Match[str]]:
-    matches = pattern.finditer(text, max(0, index - _NEARBY), index + _NEARBY)
-    return [match for match in matches if match.start() <= index <= match.end()]
-
-
-def _clock_at(text: str, index: int) -> bool:
-    return any(index < match.end() or match[0][-1].isdigit() for match in _around(_CLOCK, text, index))
-
-
-def _id_at(text: str, index: int) -> bool:
-    return any(_ID.fullmatch(word[0]) for word in _around(_WORD, text, index))
+def _rearranged(old: str, new: str, start: int, end: int) -> str | None:
+    """If two texts have the same words: "moved" where one line went past several, and "reordered" otherwise."""
+    start, end = old.rfind("\n", 0, start) + 1, end + len(old[end:].partition("\n")[0])
+    before, after = old[start:end], new[start:end]
+    words = [_WORD.findall(text) for text in (before, after)]
+    if words[0] == words[1] or sorted(words[0]) != sorted(words[1]):
+        return None
+    was, now = before.split("\n"), after.split("\n")
+    return "moved" if len(was) > 2 and (was[1:] == now[:-1] or was[:-1] == now[1:]) else "reordered"

@@ -6,7 +6,7 @@ from itertools import chain
 
 import orjson
 
-from cachetui.analysis.turn import Turn
+from cachetui.analysis.turn import Request
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.exchange import Body, Exchange, Json
 from cachetui.ingest.library import Library
@@ -21,7 +21,7 @@ from cachetui.providers.streams import events
 class Texts:
     """Raises `UnreadableError` if the log no longer holds what was read from it."""
 
-    def __init__(self, turn: Turn, library: Library) -> None:
+    def __init__(self, turn: Request, library: Library) -> None:
         self.turn = turn
         self._library = library
         self._read: dict[int, tuple[list[Item], Iterator[Item]]] = {}

@@ -17,6 +17,8 @@ class Spot(Struct, gc=False):
     new: str
     byte: int | None = None  # only between two strings
     within: tuple[str, int] | None = None  # if `new` is a part of a text: that text, and where the part starts
+    same_behind: int = 0  # the characters of its text behind it that are unchanged
+    is_a_value: bool = False  # a few words on one line, and no passage
 
 
 def first_difference(old: Json, new: Json, path: str, *, verbatim: bool = False) -> Spot:

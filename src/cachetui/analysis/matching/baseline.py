@@ -2,41 +2,30 @@
 
 from collections import Counter
 from itertools import islice
-from typing import NamedTuple
 
 from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.matching.conversations import Conversations
+from cachetui.analysis.matching.kinds import Kinds
+from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt, Tree
-from cachetui.analysis.turn import Conversation, Turn
+from cachetui.analysis.turn import Conversation, Request, Turn
 from cachetui.providers.blocks import Block
 from cachetui.providers.call import MESSAGES
 
-MOSTLY = 0.8  # of a prompt: enough to call two prompts versions of each other
 _RIVALS = 3
 _WAITING_KEPT = 64
-_MORE_THAN_CHANCE = 200  # bytes; unrelated conversations share the odd "ok"
-
-
-class Match(NamedTuple):
-    turn: Turn
-    prompt: Prompt
-    continues: bool
-    overlap: Overlap | None = None  # None where the prompt only appends to it
-
-    def is_echoed_by(self, prompt: Prompt) -> bool:
-        """The prompt repeats this turn's reply, so it was sent after that reply had begun."""
-        return self.continues and prompt.last.round > self.prompt.last.round
 
 
 class Baselines:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, tree: Tree, conversations: Conversations, kinds: Kinds) -> None:
+        self._tree, self._conversations, self._kinds = tree, conversations, kinds
         self._waiting: dict[int, list[Turn]] = {}  # turns that nothing continues yet, by their last block
-        # The latest turn to bring a block (by digest and ends), or to end on it (by key).
+        # The latest turn to bring a block (by digest and samples), or to end on it (by key).
         self._owners: dict[int, Turn] = {}
-        self._latest: dict[int | str, Turn] = {}  # by head, and by model
+        self._latest: dict[int | str | tuple[int, str], Turn] = {}  # by preamble, by model, and by both
 
-    def find(self, prompt: Prompt, session: str, previous: Turn | None) -> Match | None:
-        return self._appended_to(prompt, session) or self._most_shared(prompt, session, previous)
+    def find(self, request: Request, prompt: Prompt, previous: Turn | None) -> Match | None:
+        return self._appended_to(prompt, request.session) or self._most_shared(request, prompt, previous)
 
     def remember(self, turn: Turn, prompt: Prompt, match: Match | None) -> None:
         owners, block = self._owners, prompt.last
@@ -45,18 +34,20 @@ class Baselines:
                 owners[block.digest] = turn
                 block = self._tree[block.parent]
         else:
-            for blocks in match.overlap.new if match and match.overlap else prompt.layers(self._tree):
+            layers = match.overlap.new if match and match.overlap else prompt.layers(self._tree)
+            for blocks in layers[MESSAGES:] if prompt.head.content in self._latest else layers:
                 for block in blocks:
                     owners[block.digest] = turn
-                    for end in block.samples:
-                        owners[end] = turn
+                    for sample in block.samples:
+                        owners[sample] = turn
         if match and match.continues and match.prompt.last is not prompt.last:
             self._stop_waiting(match)
         owners[prompt.last.key] = turn
         waiting = self._waiting.setdefault(prompt.last.key, [])
         waiting.append(turn)
         del waiting[:-_WAITING_KEPT]
-        self._latest[prompt.head.content] = self._latest[prompt.head.model] = turn
+        preamble, model = prompt.head.content, prompt.head.model
+        self._latest[preamble] = self._latest[model] = self._latest[preamble, model] = turn
 
     def _stop_waiting(self, match: Match) -> None:
         waiting = self._waiting.get(match.prompt.last.key, [])
@@ -74,14 +65,15 @@ class Baselines:
                 earlier, advanced = turn.prompt, block.round < prompt.last.round
                 assert earlier
                 if earlier.head.content == head.content:
-                    return Match(turn, earlier, advanced or turn.conversation.session == session)
+                    return Match(turn, advanced or turn.conversation.session == session, earlier.weight)
                 if advanced:
-                    return Match(turn, earlier, True, Overlap(earlier, prompt, self._tree))
+                    overlap = Overlap(earlier, prompt, self._tree)
+                    return Match(turn, True, overlap.common, overlap)
             block = self._tree[block.parent]
         return None
 
-    def _most_shared(self, prompt: Prompt, session: str, previous: Turn | None) -> Match | None:
-        layers = prompt.layers(self._tree)
+    def _most_shared(self, request: Request, prompt: Prompt, previous: Turn | None) -> Match | None:
+        layers, session = prompt.layers(self._tree), request.session
         overlaps = {
             turn: Overlap(turn.prompt, prompt, self._tree, layers)
             for turn in self._candidates(prompt, layers, previous)
@@ -93,64 +85,69 @@ class Baselines:
         # Two runs of one script under different preambles share much, and yet each continues only its own turns.
         same_head = [turn for turn in ranked if turn.prompt and turn.prompt.head.content == prompt.head.content]
         for turn in dict.fromkeys([*same_head[:1], ranked[0]]):
-            assert turn.prompt
-            if _continues(turn, turn.prompt, prompt, overlaps[turn], session):
-                return Match(turn, turn.prompt, True, overlaps[turn])
-        turn, overlap = ranked[0], overlaps[ranked[0]]
-        assert turn.prompt
-        related = overlap.score or previous or could_be_an_edit(overlap)
-        return Match(turn, turn.prompt, previous is not None, overlap) if related else None
+            if self._conversations.continues(turn, prompt, overlaps[turn], session):
+                turn = self._in_the_cache(request, turn, overlaps)
+                return Match(turn, True, overlaps[turn].common, overlaps[turn])
+        turn = ranked[0] if previous else _copy_at_hand(request, prompt, ranked, overlaps)
+        related = previous or overlaps[turn].score
+        return Match(turn, previous is not None, overlaps[turn].common, overlaps[turn]) if related else None
+
+    def _in_the_cache(self, request: Request, turn: Turn, overlaps: dict[Turn, Overlap]) -> Turn:
+        """A prompt may be more like an old turn than like the last one, which is all that the cache still holds."""
+        latest, now = self._conversations.latest(turn.conversation), request.call.started
+        if latest not in overlaps or not turn.has_lapsed(now) or latest.has_lapsed(now):
+            return turn
+        newest = overlaps[latest].old[MESSAGES][-1:]
+        follows = any(block.digest == last.digest for last in newest for block in overlaps[latest].new[MESSAGES])
+        return latest if follows else turn
 
     def _candidates(self, prompt: Prompt, layers: list[list[Block]], previous: Turn | None) -> set[Turn | None]:
-        same_head = self._latest.get(prompt.head.content)
-        candidates = {previous, same_head or self._latest.get(prompt.head.model)}
+        preamble, model = prompt.head.content, prompt.head.model
+        same_head = self._latest.get(preamble)
+        candidates = {previous, same_head or self._latest.get(model), self._latest.get((preamble, model))}
         # A conversation may have many branches. These lie on this prompt's own.
         messages = layers[MESSAGES][::-1]
         candidates.add(next(filter(None, (self._owners.get(block.key) for block in messages)), None))
         candidates.update(
             islice(dict.fromkeys(filter(None, (self._owners.get(block.digest) for block in messages))), _RIVALS)
         )
+        for turn in self._largest_owners(layers[MESSAGES:] if same_head else layers):
+            candidates |= {turn, self._conversations.latest(turn.conversation)}
+        return candidates | {self._kinds.latest(turn.kind, model) for turn in candidates if turn}
+
+    def _largest_owners(self, layers: list[list[Block]]) -> list[Turn]:
+        """Of the conversations that brought most of these blocks' text, the latest turn of each to bring any."""
         weights: Counter[Conversation] = Counter()
         newest: dict[Conversation, Turn] = {}
-        for blocks in layers[MESSAGES:] if same_head else layers:
-            for block in blocks:
-                owner = self._owners.get(block.digest) or next(filter(None, map(self._owners.get, block.samples)), None)
-                if owner:
-                    weights[owner.conversation] += block.size
-                    if owner.number >= newest.get(owner.conversation, owner).number:
-                        newest[owner.conversation] = owner
-        for conversation, _ in weights.most_common(_RIVALS):
-            candidates |= {newest[conversation], conversation.turns[-1]}
-        return candidates
+        for block in (block for blocks in layers for block in blocks):
+            marks = (block.digest,) if block.digest in self._owners else block.samples
+            for owner in filter(None, map(self._owners.get, marks)):
+                weights[owner.conversation] += block.size // len(marks)
+                if owner.number >= newest.get(owner.conversation, owner).number:
+                    newest[owner.conversation] = owner
+        return [newest[conversation] for conversation, _ in weights.most_common(_RIVALS)]
 
 
-def could_be_an_edit(overlap: Overlap) -> bool:
-    """Hashes cannot rule out that the two blocks at the divergence are nearly the same."""
-    old, new = overlap.at_divergence()
-    return bool(
-        old and new and old.samples and old.kind is new.kind and MOSTLY < old.size / (new.size or 1) < 1 / MOSTLY
-    )
+def _copy_at_hand(request: Request, prompt: Prompt, ranked: list[Turn], overlaps: dict[Turn, Overlap]) -> Turn:
+    """For a turn that opens a conversation: the turn whose copy of its text a cache could best have served.
+
+    The latest of the like turns stands for them all. The likest would count text that two share by chance.
+    """
+    usable = [
+        turn
+        for turn in ranked
+        if turn.prompt and turn.prompt.head.model == prompt.head.model and overlaps[turn].score
+        if not turn.has_lapsed(request.call.started)
+    ]
+    if not usable or 2 * overlaps[usable[0]].score < overlaps[ranked[0]].score:
+        return ranked[0]
+    best = overlaps[usable[0]]
+    halfway = (best.common + best.score) / 2
+    like = (turn for turn in usable if overlaps[turn].common >= best.common and overlaps[turn].score >= halfway)
+    return max(like, key=lambda turn: turn.number)
 
 
 def _fit(turn: Turn, prompt: Prompt, session: str) -> tuple[bool, bool, bool, int]:
     assert turn.prompt
     head = turn.prompt.head
     return head.content == prompt.head.content, turn.conversation.session == session, head is prompt.head, turn.number
-
-
-def _continues(turn: Turn, old: Prompt, new: Prompt, overlap: Overlap, session: str) -> bool:
-    """Whether the prompts share history, and not just a preamble or worked examples."""
-    first = turn.conversation.turns[0].prompt or old
-    if old.last is new.last:
-        return turn.conversation.session == session and overlap.score >= MOSTLY * old.weight
-    if not new.last.round:
-        return False
-    messages = overlap.new[MESSAGES]
-    if first.last.depth and first.last.round < new.last.round and first.last in messages[first.last.depth - 1 :][:1]:
-        return True
-    answered = {block.digest for block in messages if block.round < new.last.round}
-    history = [block for block in overlap.old[MESSAGES] if block.round > first.last.round or block is old.last]
-    if sum(block.size for block in history if block.digest in answered) >= min(_MORE_THAN_CHANCE, old.last.weight / 4):
-        return True
-    one_step_on = turn is turn.conversation.turns[-1] and new.last.round == old.last.round + 2
-    return one_step_on and overlap.score - overlap.common >= MOSTLY * (old.weight - overlap.common)

@@ -5,70 +5,87 @@ from contextlib import suppress
 
 from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.diff.patterns import surviving_share
 from cachetui.analysis.diff.texts import text_of
-from cachetui.analysis.matching.baseline import Match
+from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt
-from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.causes import Confidence
+from cachetui.analysis.thresholds import MORE_THAN_CHANCE, MOSTLY
+from cachetui.analysis.turn import Request, Turn
+from cachetui.analysis.verdict.outcome import Confidence
 from cachetui.errors import UnreadableError
 from cachetui.providers.blocks import Block, Kind
 from cachetui.providers.call import MESSAGES
+from cachetui.providers.clients import CLIENTS
 
-_CLAUDE_CODE_OPENING = "This session is being continued from a previous conversation"
 _PROBE = 60  # characters of a reply that are looked for in a summary
-_SHRINKS_TO = 0.6
-_SHORTEST_SUMMARY = 200
+_RECENT = 12  # turns
+
+Found = tuple[Turn, Confidence]
 
 
 class Compactions:
     def __init__(self, changes: Changes) -> None:
         self._changes = changes
-        self._recent: deque[Turn] = deque(maxlen=12)
+        self._recent: deque[Turn] = deque(maxlen=_RECENT)
 
     def remember(self, turn: Turn) -> None:
         self._recent.append(turn)
 
-    def find(self, turn: Turn, prompt: Prompt, match: Match, session: str) -> tuple[Turn, Confidence] | None:
-        """The last turn before the compaction, if this turn is the first after one."""
+    def find(self, request: Request, prompt: Prompt, match: Match) -> Found | None:
+        """The last turn before the compaction, if this is the first call after one."""
         overlap = match.overlap
-        if overlap is None or overlap.layer is None:
+        if overlap and overlap.layer is not None:
+            with suppress(UnreadableError):
+                if match.continues:
+                    return self._in_place_of_old_turns(request, prompt, match, overlap)
+                return self._in_place_of_all(request, prompt, match, overlap)
+        return None
+
+    def _in_place_of_old_turns(self, request: Request, prompt: Prompt, match: Match, overlap: Overlap) -> Found | None:
+        old, messages = match.prompt.last, overlap.new[MESSAGES]
+        if prompt.last.round >= old.round:
             return None
-        if match.continues:
-            confidence = _replaced_history(match.prompt, prompt, overlap)
-            return (match.turn, confidence) if confidence else None
+        known = {block.digest for block in overlap.old[MESSAGES]}
+        inserted = next((block for block in messages if block.digest not in known), None)
+        if inserted is None or not inserted.kind.is_text or inserted.size < MORE_THAN_CHANCE:
+            return None
+        # A rewind shrinks a prompt too, but then no old turn follows the new text.
+        keeps_recent = any(block.digest in known and block.round for block in messages[inserted.depth :])
+        if not keeps_recent and inserted.kind is not Kind.SUMMARY:
+            return None
+        text = self._text(request, [inserted])
+        replaced = self._text(match.turn, overlap.old[MESSAGES][inserted.depth - 1 : inserted.depth])
+        if len(text) - surviving_share(replaced, text) * len(replaced) < MORE_THAN_CHANCE / 2:
+            return None  # an opening that was only edited, as when it counts the turns that slid off
+        if self._is_from_a_summariser(request, text):
+            return match.turn, "proven"
+        return (match.turn, "likely") if keeps_recent and prompt.last.weight < MOSTLY * old.weight else None
+
+    def _in_place_of_all(self, request: Request, prompt: Prompt, match: Match, overlap: Overlap) -> Found | None:
         summaries = [block for block in overlap.new[MESSAGES] if block.kind is Kind.SUMMARY]
         longer = [
             earlier
             for earlier in (*reversed(self._recent), match.turn)
             if summaries and earlier.prompt and earlier.prompt.last.round >= prompt.last.round + 2
-            if earlier.conversation.session == session and (session or earlier.prompt.head.tools is prompt.head.tools)
+            if earlier.conversation.session == request.session
+            if request.session or earlier.prompt.head.tools is prompt.head.tools
         ]
-        with suppress(UnreadableError):
-            return self._summarised(turn, summaries, longer) if longer else None
+        if not longer or not self._is_from_a_summariser(request, text := self._text(request, summaries)):
+            return None
+        writer = self._writer_of(text)
+        return writer if writer and writer in longer else longer[0], "proven"
+
+    def _is_from_a_summariser(self, request: Request, text: str) -> bool:
+        client = CLIENTS.get(request.call.client)
+        return bool((client and client.summary_opening and client.summary_opening in text) or self._writer_of(text))
+
+    def _writer_of(self, text: str) -> Turn | None:
+        """The recent turn whose reply the text quotes."""
+        for turn in reversed(self._recent):
+            reply = "".join(text_of(item.value) for item in self._changes.texts(turn).reply() if item.kind is Kind.TEXT)
+            if len(reply) >= MORE_THAN_CHANCE and reply[len(reply) * 2 // 3 :][:_PROBE] in text:
+                return turn
         return None
 
-    def _summarised(self, turn: Turn, summaries: list[Block], longer: list[Turn]) -> tuple[Turn, Confidence] | None:
-        text = "".join(text_of(self._changes.texts(turn).item(MESSAGES, block).value) for block in summaries)
-        for writer in reversed(self._recent):
-            reply = "".join(
-                text_of(item.value) for item in self._changes.texts(writer).reply() if item.kind is Kind.TEXT
-            )
-            if len(reply) >= _SHORTEST_SUMMARY and reply[len(reply) * 2 // 3 :][:_PROBE] in text:
-                return writer if writer in longer else longer[0], "proven"
-        return (longer[0], "proven") if _CLAUDE_CODE_OPENING in text else None
-
-
-def _replaced_history(old: Prompt, new: Prompt, overlap: Overlap) -> Confidence | None:
-    if new.last.round >= old.last.round:
-        return None
-    known = {block.digest for block in overlap.old[MESSAGES]}
-    messages = overlap.new[MESSAGES]
-    inserted = next((block for block in messages if block.digest not in known), None)
-    if inserted is None or not inserted.kind.is_text:
-        return None
-    if inserted.kind is Kind.SUMMARY:
-        return "proven"
-    # A rewind shrinks a prompt too, but then no old turn follows the new text.
-    keeps_recent = old.last.digest in {block.digest for block in messages[inserted.depth :]}
-    shrank = new.last.weight < _SHRINKS_TO * old.last.weight
-    return "likely" if keeps_recent and shrank and inserted.size >= _SHORTEST_SUMMARY else None
+    def _text(self, request: Request, blocks: list[Block]) -> str:
+        return "".join(text_of(self._changes.texts(request).item(MESSAGES, block).value) for block in blocks)

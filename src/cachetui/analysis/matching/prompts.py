@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from cachetui.analysis.prompt import Head, Prompt, Tree
-from cachetui.analysis.turn import Turn
-from cachetui.providers.call import MESSAGES, Marker, Outline, Preamble
+from cachetui.analysis.turn import Request, Turn
+from cachetui.providers.call import MESSAGES, Call, Marker, Outline, Preamble
 from cachetui.providers.dialects import DIALECTS
 from cachetui.providers.rendering import setting_digest
 from cachetui.providers.rules import Rules, model_family
@@ -16,37 +16,40 @@ class Prompts:
         self._heads: dict[tuple[object, ...], Head] = {}
         self._continuable: dict[str, Turn] = {}
 
-    def build(self, turn: Turn, outline: Outline) -> Prompt | None:
-        """None if it continues a response that is not in the log."""
+    def request(self, call: Call, rules: Rules) -> Request:
+        """It has no prompt if it continues a response that is not in the log."""
+        outline, usage, parent = call.outline, call.usage, None
+        assert outline
         preamble, last = outline.preamble, self._tree[outline.messages]
-        head, markers = self._head(turn, preamble), preamble.markers + outline.markers
+        head, markers = self._head(call, rules, preamble), preamble.markers + outline.markers
         if outline.continues:
-            parent = turn.parent = self._continuable.get(outline.continues)
+            parent = self._continuable.get(outline.continues)
             if not (parent and parent.prompt and parent.call.outline):
-                return None
+                return Request(call, rules, None, parent)
             earlier, reply = parent.prompt, parent.call.outline.reply
             copies = self._tree.graft(self._tree.graft(earlier.last, self._tree[reply])[reply], last)
             last = copies[last.key]
             markers = tuple(
                 Marker(m.layer, copies[m.block].key, m.lifetime) if m.layer == MESSAGES else m for m in markers
             )
-            if DIALECTS[turn.call.route.dialect].continuation_keeps_head:
-                head = self._head(turn, replace(preamble, tools=earlier.head.tools.key, system=earlier.head.system.key))
+            if DIALECTS[call.route.dialect].continuation_keeps_head:
+                inherited = replace(preamble, tools=earlier.head.tools.key, system=earlier.head.system.key)
+                head = self._head(call, rules, inherited)
                 markers = (*(marker for marker in earlier.markers if marker.block != earlier.last.key), *markers)
-        markers = _in_force(markers, outline.end_marker, last.key, turn.rules)
-        if not markers and turn.bill.read + turn.bill.write:  # a gateway added markers that the log does not show
-            markers = _in_force((), turn.bill.lifetime or 0, last.key, turn.rules)
-        return Prompt(head, last, markers)
+        markers = _in_force(markers, outline.end_marker, last.key, rules)
+        if not markers and usage and usage.read + usage.write:  # a gateway added markers that the log does not show
+            markers = _in_force((), usage.lifetime or 0, last.key, rules)
+        return Request(call, rules, Prompt(head, last, markers), parent)
 
     def remember(self, turn: Turn, outline: Outline) -> None:
         if outline.reply and turn.call.id:
             self._continuable[turn.call.id] = turn
 
-    def _head(self, turn: Turn, preamble: Preamble) -> Head:
-        model = turn.call.route.model
+    def _head(self, call: Call, rules: Rules, preamble: Preamble) -> Head:
+        model = call.route.model
         if known := self._heads.get((model, preamble)):
             return known
-        family, default = model_family(model), setting_digest(turn.rules.default_effort)
+        family, default = model_family(model), setting_digest(rules.default_effort)
         settings = tuple(setting for setting in preamble.settings if setting.digest != default)
         head = Head(family, self._tree[preamble.tools], self._tree[preamble.system], settings)
         self._heads[model, preamble] = self._heads.setdefault((family, preamble.tools, preamble.system, settings), head)

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from cachetui.analysis.summary.findings import CauseGroup, Findings
-from cachetui.analysis.verdict.causes import Cause
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.groups import CauseGroup
+from cachetui.analysis.verdict.causes import Compacted, Expired
 
-_NOT_THE_CLIENTS_DOING = (Cause.EXPIRED, Cause.COMPACTED)
+_NOT_THE_CLIENTS_DOING = (Expired, Compacted)
 
 
 class Run(NamedTuple):
@@ -43,7 +44,7 @@ def compare(before: Findings, after: Findings) -> Comparison:
 
 def _run(findings: Findings) -> Run:
     totals, count = findings.totals, max(1, findings.totals.turns)
-    pauses = [group for group in findings.causes if group.reason.cause is Cause.EXPIRED]
+    pauses = [group for group in findings.causes if group.reason.cause is Expired]
     idle_usd, idle_tokens = sum(group.lost_usd or 0 for group in pauses), sum(group.lost_tokens for group in pauses)
     prompts = sum(turn.usage.prompt for turn in findings.billed)
     return Run(

@@ -1,25 +1,23 @@
 """A snapshot of the replay, with its totals and its causes grouped."""
 
-import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
 from typing import NamedTuple
 
 from cachetui.analysis.cache.markers import MarkerCache
-from cachetui.analysis.diff.inspection import first_difference_of
+from cachetui.analysis.diff.inspection import differences_behind
 from cachetui.analysis.prompt import Tree
+from cachetui.analysis.summary.groups import CauseGroup, grouped
 from cachetui.analysis.summary.pooling import pooled, summed
 from cachetui.analysis.turn import Conversation, Turn
-from cachetui.analysis.verdict.causes import LAYER_CHANGED, Cause, Reason, Verdict
-from cachetui.analysis.verdict.fixes import fix
+from cachetui.analysis.verdict.causes import fix
+from cachetui.analysis.verdict.doubts import Doubt
+from cachetui.analysis.verdict.refusals import refusal
 from cachetui.errors import Problem
 from cachetui.ingest.library import Library
 from cachetui.providers.call import Usage
 from cachetui.providers.rates import Rates
-
-_MESSAGE_INDEX = re.compile(r"(?<=^messages\[)\d+|(?<=^input\[)\d+|(?<=^contents\[)\d+")
 
 
 class Totals(NamedTuple):
@@ -35,23 +33,10 @@ class Totals(NamedTuple):
     hit_rate: float | None
 
 
-class CauseGroup(NamedTuple):
-    reason: Reason  # of its costliest turn, which comes first
-    path: str | None
-    turns: list[Turn]
-    lost_tokens: int
-    lost_usd: float | None
-
-    @property
-    def key(self) -> tuple[Cause, str | None, str | None]:
-        return _key(self.reason)
-
-    def holds(self, reason: Reason) -> bool:
-        return self.key == _key(reason)
-
-
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Findings:
+    """Nothing in it changes when more calls are replayed."""
+
     turns: list[Turn]  # in the order sent, failures included
     problems: list[Problem]
     passed_over: int
@@ -66,22 +51,58 @@ class Findings:
     def file_of(self, turn: Turn) -> str:
         return self.library.files[turn.call.file].name
 
+    def address_of(self, turn: Turn) -> str:
+        return f"{self.file_of(turn)}:{turn.call.line}"
+
     def fix_for(self, group: CauseGroup) -> str:
-        turn = group.turns[0]
-        return fix(turn, group.reason, first_difference_of(turn, self.tree, self.library))
+        """With the fixes of the faults behind it, without which it would not pay."""
+        turn, differences = group.example, differences_behind(group.example, self.tree, self.library)
+        behind = turn.verdict.faults[1:] if group.turns else []
+        fixes = (fix(turn, reason, differences.get(reason)) for reason in (group.reason, *behind))
+        return " Also: ".join(dict.fromkeys(fixes))
 
     @cached_property
     def billed(self) -> list[Turn]:
         return [turn for turn in self.turns if turn.number]
 
     @cached_property
-    def judged(self) -> list[tuple[Turn, Verdict]]:
-        return [(turn, verdict) for turn in self.turns if (verdict := turn.verdict)]
+    def judged(self) -> list[Turn]:
+        """The breaks and the compactions."""
+        return [turn for turn in self.turns if turn.verdict.reasons]
 
     @cached_property
-    def uncounted(self) -> list[Turn]:
-        """Billed by a server that did not say how much it read."""
-        return [turn for turn in self.turns if turn.rules.self_hosted and turn.call.usage and not turn.read_is_known]
+    def refused(self) -> list[tuple[Turn, str]]:
+        return [(turn, why) for turn in self.turns if (turn.doubt or not turn.number) and (why := refusal(turn))]
+
+    @cached_property
+    def conversations(self) -> dict[Conversation, list[Turn]]:
+        turns: dict[Conversation, list[Turn]] = defaultdict(list)
+        for turn in self.billed:
+            turns[turn.conversation].append(turn)
+        return dict(turns)
+
+    def turns_beside(self, turn: Turn) -> list[Turn]:
+        """Those of its conversation."""
+        return self.conversations.get(turn.conversation, [turn])
+
+    @cached_property
+    def excused(self) -> dict[str, int]:
+        """By reason, largest first."""
+        total: Counter[str] = Counter()
+        for turn in self.turns:
+            if turn.verdict.excused or turn.doubt:
+                total.update(turn.excused)
+        return dict(total.most_common())
+
+    @cached_property
+    def new_tokens(self) -> int:
+        estimated = sum(turn.bill.paid for turn in self._doubted if not turn.logged)
+        paid = summed(self._by_rates.values()).paid + estimated
+        return paid - self.totals.lost_tokens - sum(self.excused.values())
+
+    @cached_property
+    def _doubted(self) -> list[Turn]:
+        return [turn for turn in self.turns if turn.doubt]
 
     @cached_property
     def largest_prompt(self) -> int:
@@ -89,25 +110,27 @@ class Findings:
 
     @cached_property
     def _by_rates(self) -> dict[Rates | None, Usage]:
-        return pooled(map(attrgetter("rates", "call.usage"), self.turns))
+        return pooled((turn.rates, turn.call.usage) for turn in self.turns if not turn.doubt or turn.logged)
 
     @cached_property
     def totals(self) -> Totals:
         usage, any_usage = summed(self._by_rates.values()), bool(self._by_rates)
-        measured = usage.prompt - summed(turn.usage for turn in self.uncounted).prompt
+        # A server that reports no cached count says nothing about its hit rate.
+        uncounted = (turn.usage for turn in self._doubted if turn.doubt is Doubt.NO_CACHED_COUNT)
+        measured = usage.prompt - summed(uncounted).prompt
         costs = [turn.cost for turn in self.turns if turn.cost is not None]
         cost = sum(costs) if costs else None
-        losses = [verdict.lost_usd for _, verdict in self.judged if verdict.lost_usd is not None]
+        losses = [loss for turn in self.judged if (loss := turn.lost_usd) is not None]
         return Totals(
             len(self.billed),
-            usage.read if any(turn.read_is_known for turn in self.turns) else None,
+            usage.read if any(turn.read is not None for turn in self.turns) else None,
             usage.write if any_usage else None,
             usage.uncached if any_usage else None,
             usage.output if any_usage else None,
             cost,
             sum(losses) if losses or cost is not None else None,
-            sum(verdict.lost for _, verdict in self.judged),
-            sum(turn.is_break for turn, _ in self.judged),
+            sum(turn.verdict.lost for turn in self.judged),
+            sum(turn.is_break for turn in self.judged),
             usage.read / measured if measured else None,
         )
 
@@ -123,11 +146,7 @@ class Findings:
 
     @cached_property
     def causes(self) -> list[CauseGroup]:
-        """One row for each recurring cause, by money lost, or by tokens where there is no price."""
-        groups: dict[object, list[tuple[Turn, Verdict]]] = defaultdict(list)
-        for turn, verdict in self.judged:
-            groups[_key(verdict.reason)].append((turn, verdict))
-        return sorted(map(_group, groups.values()), key=lambda group: (-(group.lost_usd or 0), -group.lost_tokens))
+        return grouped(self.judged)
 
     @cached_property
     def outline(self) -> list[tuple[Conversation, bool]]:
@@ -137,7 +156,9 @@ class Findings:
         for conversation in newest_first:
             if conversation.session and not conversation.is_side:
                 rival = main.setdefault(conversation.session, conversation)
-                main[conversation.session] = min(rival, conversation, key=lambda each: each.turns[0].number)
+                main[conversation.session] = min(
+                    rival, conversation, key=lambda each: self.conversations[each][0].number
+                )
         families: dict[Conversation, list[Conversation]] = defaultdict(list)
         for conversation in newest_first:
             families[main.get(conversation.session, conversation)].append(conversation)
@@ -152,7 +173,7 @@ class Findings:
         window: deque[tuple[float, int, int]] = deque()
         fresh = read = peak = peak_fresh = 0
         for turn in self.turns:
-            if (now := turn.call.started) and (usage := turn.call.usage):
+            if (now := turn.call.started) and (usage := turn.logged):
                 window.append((now, usage.write + usage.uncached, usage.read))
                 fresh, read = fresh + usage.write + usage.uncached, read + usage.read
                 while window[0][0] <= now - 60:
@@ -161,23 +182,3 @@ class Findings:
                 peak = peak if peak > fresh + read else fresh + read
                 peak_fresh = peak_fresh if peak_fresh > fresh else fresh
         return (peak, peak_fresh) if window else None
-
-
-def _key(reason: Reason) -> tuple[Cause, str | None, str | None]:
-    """The same fault at another place in the history is the same cause."""
-    return reason.cause, reason.pattern, reason.path and _MESSAGE_INDEX.sub("*", reason.path)
-
-
-def _group(members: list[tuple[Turn, Verdict]]) -> CauseGroup:
-    members.sort(key=lambda member: (-(member[1].lost_usd or 0), -member[1].lost))
-    reason = members[0][1].reason
-    paths = {verdict.reason.path for _, verdict in members}
-    several = len(paths) > 1 and reason.cause in LAYER_CHANGED and reason.path
-    losses = [verdict.lost_usd for _, verdict in members if verdict.lost_usd is not None]
-    return CauseGroup(
-        reason,
-        _MESSAGE_INDEX.sub("*", reason.path or "") if several else reason.path,
-        [turn for turn, _ in members],
-        sum(verdict.lost for _, verdict in members),
-        sum(losses) if losses else None,
-    )

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from cachetui.analysis.diff.blocks import Differ
 from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.diff.texts import Texts
-from cachetui.analysis.matching.baseline import MOSTLY
 from cachetui.analysis.prompt import Prompt
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.thresholds import MOSTLY
 from cachetui.analysis.turn import Turn
 from cachetui.errors import UnreadableError
 from cachetui.providers.blocks import ROOT
@@ -53,16 +53,16 @@ def change_rates(turn: Turn, findings: Findings) -> list[list[float | None]]:
 
 def _peers(turn: Turn, findings: Findings) -> list[Turn]:
     """The turns of its conversation. For a one-shot request, those that are linked to it by baselines."""
-    peers = turn.conversation.turns
+    peers = findings.turns_beside(turn)
     if len(peers) == 1:
-        kin = {turn}
+        kin = {turn.id: turn}
         earlier: Turn | None = turn
         while (earlier := earlier and earlier.baseline) and len(kin) < _PEERS:
-            kin.add(earlier)
+            kin[earlier.id] = earlier
         for later in findings.billed[-_SEARCHED:]:
-            if later.baseline in kin and len(kin) < 2 * _PEERS:
-                kin.add(later)
-        peers = list(kin)
+            if later.baseline and later.baseline.id in kin and len(kin) < 2 * _PEERS:
+                kin[later.id] = later
+        peers = list(kin.values())
     comparable = [peer for peer in peers if peer.prompt and peer.baseline and peer.baseline.prompt]
     own_history = [peer for peer in comparable if peer.continues] or comparable
     return sorted(own_history, key=lambda peer: abs(peer.number - turn.number))[:_PEERS]
@@ -82,7 +82,7 @@ def preamble_variants(findings: Findings) -> Variants | None:
             if baseline and baseline.prompt and baseline.prompt.head.content in original:
                 before, after = Prompt(baseline.prompt.head, ROOT, ()), Prompt(head, ROOT, ())
                 overlap = Overlap(before, after, findings.tree)
-                alike = turn.continues or turn.verdict or overlap.score >= MOSTLY * max(before.weight, after.weight)
+                alike = turn.continues or turn.is_break or overlap.score >= MOSTLY * max(before.weight, after.weight)
                 if overlap.layer is not None and alike:
                     first = original[head.content] = original[before.head.content]
                     pairs[first].append((baseline, turn, overlap))

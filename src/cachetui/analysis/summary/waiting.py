@@ -9,13 +9,13 @@ _LOOK_BACK = 20
 def extra_wait(turn: Turn) -> float | None:
     """Seconds more to the first byte than on the last hit before it. With no hit, the lost tokens' share."""
     waited, verdict = turn.call.first_byte, turn.verdict
-    if not waited or not verdict or not verdict.lost:
+    if not waited or not verdict.lost:
         return None
     earlier = turn.baseline
     for _ in range(_LOOK_BACK):
         if earlier is None:
             break
-        if earlier.call.first_byte and not earlier.verdict and 2 * earlier.bill.read > earlier.bill.prompt:
+        if earlier.call.first_byte and not earlier.verdict.reasons and 2 * earlier.bill.read > earlier.bill.prompt:
             return round(max(0, waited - earlier.call.first_byte), 3)
         earlier = earlier.baseline
-    return round(waited * verdict.lost / max(verdict.lost, turn.bill.write + turn.bill.uncached), 3)
+    return round(waited * verdict.lost / max(verdict.lost, turn.bill.paid), 3)

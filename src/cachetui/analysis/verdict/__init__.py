@@ -1,1 +1,1 @@
-"""How a turn is judged."""
+"""How a turn is judged: `gathering` works out the `Facts`, and `judge` puts them to the `causes` and `excuses`."""

@@ -32,7 +32,7 @@ def advice(view: View) -> Page:
     elif not plan.items:
         page.say(("No change that was tried would have saved money.", "good"))
     if view.turn and view.turn.cost is not None:
-        _cost_of_carrying(page, view.turn)
+        _cost_of_carrying(page, view.findings, view.turn)
     page.add(line())
     for remark in remarks:
         page.say((remark, "muted"))
@@ -45,15 +45,15 @@ def _plan(findings: Findings) -> tuple[Plan, list[str]]:
     return plan, styled.observations(findings, plan)
 
 
-def _cost_of_carrying(page: Page, turn: Turn) -> None:
-    turns = turn.conversation.turns
+def _cost_of_carrying(page: Page, findings: Findings, turn: Turn) -> None:
+    turns = findings.turns_beside(turn)
     costs = [each.cost or 0 for each in turns]
     page.add(
         line(), line(("Cost per turn", "strong"), (f" over this conversation's {counted(len(turns), 'turn')}", "muted"))
     )
     for row, drawn in enumerate(columns(costs, max(1, page.width - _INDENT), _CHART_HEIGHT)):
         page.add(line((f"{dollars(max(costs)) * (not row):>8}  ", "muted"), (drawn, "write")))
-    if outlook := compacting_now(turn):
+    if outlook := compacting_now(findings, turn):
         page.say(outlook)
     for each in [each for each in turns if each.is_compaction][-_COMPACTIONS_SHOWN:]:
-        page.say(f"Compacted before turn {each.number}. {past_compaction(each) or ''}")
+        page.say(f"Compacted before turn {each.number}. {past_compaction(findings, each) or ''}")

@@ -1,8 +1,7 @@
 """Causes: each recurring cause on one row, by money lost."""
 
-from cachetui.analysis.verdict.causes import Cause
-from cachetui.analysis.verdict.wording import label
-from cachetui.display import counted, tokens
+from cachetui.analysis.verdict.causes import Compacted
+from cachetui.display import tokens
 from cachetui.report import styled
 from cachetui.report.styled import line
 from cachetui.ui.bars import gauge
@@ -23,12 +22,14 @@ def causes(view: View) -> Page:
     for group in groups:
         size = (group.lost_usd or 0) if groups[0].lost_usd else group.lost_tokens
         conversations = len({turn.conversation for turn in group.turns})
-        spread_over = f" in {conversations:,} conversations" * (conversations > 1 and view.width >= 110)
+        spread_over = f" in {conversations:,} conversations" * (
+            conversations > 1 and not group.behind and view.width >= 110
+        )
         row = line(
             (f"{styled.loss(group):>9} ", "strong"),
             (gauge(size / worst, 8) if size else " " * 8, "write"),
-            (f" {label(group.reason):<26}", "good" if group.reason.cause is Cause.COMPACTED else "break"),
-            f"{counted(len(group.turns), 'turn'):>10}{spread_over}",
+            (f" {group.reason.label:<26}", "good" if group.reason.cause is Compacted else "break"),
+            f"{styled.extent(group):>10}{spread_over}",
             (f"  {tokens(group.lost_tokens)} tokens" * bool(group.lost_usd and view.width >= 110), "muted"),
             (f"  {group.path or ''}", "muted"),
         )

@@ -37,7 +37,7 @@ def diff(view: View) -> Page:
         page.rows.append(Row(spread(heading, line((against, "muted")), view.width), full_text(difference), True))
         _show(page, difference)
     if differences and not turn.is_break and baseline is turn.baseline:
-        page.say(("The bill shows no loss worth naming: what differs is new, small or not part of the cache.", "muted"))
+        page.say(("Nothing was lost to this. Why says where its tokens belong.", "muted"))
     return page
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
-from cachetui.analysis.cache.markers import Entry
+from cachetui.analysis.cache.entries import Entry
 from cachetui.analysis.diff.texts import Texts, name_of, readable, text_of
 from cachetui.analysis.prompt import Prompt
 from cachetui.analysis.summary.volatility import change_rates
@@ -88,7 +88,7 @@ def _countdown(view: View, turn: Turn, prompt: Prompt, layer: int, block: Block,
     if entry is None:
         return Text
     if clock:
-        expires = entry.expires
+        expires = entry.touched and entry.touched + entry.lifetime
         return lambda: _time_left(turn, entry, expires - clock()) if expires else Text()
     if turn.hit and turn.hit.weight == entry.weight and turn.idle is not None:
         return partial(_time_left, turn, turn.hit, turn.hit.lifetime - turn.idle)

@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from cachetui.analysis.diff.inspection import Inspection, inspect
-from cachetui.analysis.summary.findings import CauseGroup, Findings
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
 from cachetui.report.styled import line
 

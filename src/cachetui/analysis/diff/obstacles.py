@@ -1,0 +1,45 @@
+"""Which differences stand between a prompt and its cache, so that mending one does not uncover the next."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from cachetui.analysis.diff.blocks import Difference
+from cachetui.analysis.diff.hunks import hunks
+from cachetui.analysis.diff.overlap import Overlap
+from cachetui.providers.call import MESSAGES
+from cachetui.providers.samples import LONG
+
+_MOST = 4
+
+
+def obstacles(differences: Iterable[Difference], overlap: Overlap, *, markers: bool) -> list[Difference]:
+    """The first difference, and each other fault with unchanged text behind it."""
+    found: list[Difference] = []
+    for difference in _one_by_one(differences):
+        if not found:
+            found.append(difference)
+        elif not any(_is_the_same_fault(difference, known) for known in found):
+            # A marker stands on a whole block, so all in it has to stay the same.
+            in_a_marked_block = markers and difference.layer != MESSAGES and difference.spot.path == found[-1].spot.path
+            if in_a_marked_block or difference.spot.same_behind + _resent_behind(difference, overlap) >= LONG:
+                found.append(difference)
+        if len(found) == _MOST:
+            break
+    return found
+
+
+def _one_by_one(differences: Iterable[Difference]) -> Iterator[Difference]:
+    return (replace(difference, spot=spot) for difference in differences for spot in hunks(difference.spot))
+
+
+def _is_the_same_fault(one: Difference, other: Difference) -> bool:
+    """One fault can touch many blocks. In one text, though, each value that varies is put there by other code."""
+    in_one_text = one.spot.path == other.spot.path and one.spot.is_a_value
+    return one.layer == other.layer and one.spot.pattern == other.spot.pattern and not in_one_text
+
+
+def _resent_behind(difference: Difference, overlap: Overlap) -> int:
+    old = {block.digest for blocks in overlap.old[difference.layer :] for block in blocks}
+    behind = [overlap.new[difference.layer][difference.depth :], *overlap.new[difference.layer + 1 :]]
+    return sum(block.size for blocks in behind for block in blocks if block.digest in old)

@@ -1,0 +1,57 @@
+"""Relates each call to the turns before it."""
+
+from cachetui.analysis.diff.changes import Changes
+from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.matching.baseline import Baselines
+from cachetui.analysis.matching.compaction import Compactions
+from cachetui.analysis.matching.conversations import Conversations
+from cachetui.analysis.matching.kinds import Kinds
+from cachetui.analysis.matching.match import Match
+from cachetui.analysis.matching.prompts import Prompts
+from cachetui.analysis.prompt import Tree
+from cachetui.analysis.turn import Request, Turn
+from cachetui.providers.call import Call
+from cachetui.providers.rules import Rules
+
+
+class Matcher:
+    def __init__(self, tree: Tree, changes: Changes) -> None:
+        self._tree = tree
+        self._prompts = Prompts(tree)
+        self._conversations = Conversations()
+        self._kinds = Kinds()
+        self._baselines = Baselines(tree, self._conversations, self._kinds)
+        self._compactions = Compactions(changes)
+        self._by_key: dict[str, Turn] = {}
+        self.conversation_of, self.kind_of = self._conversations.of, self._kinds.of
+
+    def match(self, call: Call, rules: Rules) -> tuple[Request, Match | None]:
+        request = self._prompts.request(call, rules) if call.outline else Request(call, rules, None, None)
+        prompt, lineage = request.prompt, call.lineage
+        previous = self._by_key.get(lineage.previous) if lineage and lineage.previous else None
+        previous = previous or (None if prompt else request.parent)  # a thread that began before the log did
+        if previous and lineage and "compaction" in lineage.events:
+            overlap = Overlap(previous.prompt, prompt, self._tree) if previous.prompt and prompt else None
+            return request, Match(previous, True, overlap.common if overlap else 0, overlap, "proven")
+        if previous and call.usage and not (prompt and previous.prompt):
+            return request, Match(previous, True)
+        match = self._baselines.find(request, prompt, previous) if prompt else None
+        in_a_transcript = lineage and lineage.client  # which would have told of a compaction
+        if prompt and match and not in_a_transcript and (found := self._compactions.find(request, prompt, match)):
+            before, confidence = found
+            assert before.prompt
+            overlap = Overlap(before.prompt, prompt, self._tree)
+            return request, Match(before, True, overlap.common, overlap, confidence)
+        return request, match
+
+    def remember(self, turn: Turn, match: Match | None) -> None:
+        call = turn.call
+        if turn.prompt:
+            self._baselines.remember(turn, turn.prompt, match if match and match.turn.prompt else None)
+            self._conversations.remember(turn)
+            self._kinds.remember(turn, turn.prompt)
+            self._compactions.remember(turn)
+        if call.outline:
+            self._prompts.remember(turn, call.outline)
+        if call.lineage and call.lineage.key:
+            self._by_key[call.lineage.key] = turn

@@ -1,0 +1,134 @@
+"""The request gave no cause for a miss, so it lies with a server, or with what stands in front of one."""
+
+from collections.abc import Iterator
+
+from cachetui.analysis.diff.blocks import Difference
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes.cause import Cause
+from cachetui.analysis.verdict.facts import Facts
+from cachetui.analysis.verdict.habits import RERENDERING, ROTATION
+from cachetui.analysis.verdict.outcome import Reason
+
+
+class ContextEdited(Cause):
+    name, rank, avoidable = "context_edited", 65, False
+
+    @classmethod
+    def suspect(cls, facts: Facts) -> Iterator[Reason]:
+        if facts.turn.call.cleared is not None:
+            yield Reason(cls, by_server=True)
+
+    @classmethod
+    def sentence(cls, turn: Turn, reason: Reason) -> str:
+        return "The server cleared old content from the prompt, as context_management asks, and cached the rest anew."
+
+    @classmethod
+    def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+        return "Raise the edit's trigger and set clear_at_least, so that it clears rarely and in large steps."
+
+
+class Rerouted(Cause):
+    name, rank, avoidable = "rerouted", 110, False
+
+    @classmethod
+    def suspect(cls, facts: Facts) -> Iterator[Reason]:
+        route, before = facts.turn.call.route, facts.baseline.call.route
+        if route.upstream and before.upstream and route.upstream != before.upstream:
+            yield Reason(cls, sign="upstream")
+        elif route.account and before.account and route.account != before.account:
+            yield Reason(cls, sign="account")
+        elif route.host and before.host and route.host != before.host:
+            yield Reason(cls, "likely", sign="host")
+        elif ROTATION in facts.habits and not _is_rendered_anew_at_a_question(facts):
+            yield Reason(cls, "likely", sign="rotation")
+
+    @classmethod
+    def sentence(cls, turn: Turn, reason: Reason) -> str:
+        route, before = turn.call.route, (turn.baseline or turn).call.route
+        match reason.sign:
+            case "upstream":
+                return f"{route.upstream} served it in place of {before.upstream}."
+            case "host":
+                return f"{route.host} served it in place of {before.host}."
+            case "account":
+                return "The response names another organisation, workspace or deployment, and each has its own cache."
+        return "Reads keep ending where an older turn did, so calls rotate over keys, regions or replicas."
+
+    @classmethod
+    def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+        if reason.sign == "upstream":
+            return "Pin the conversation to one upstream, such as with provider.order or sticky sessions."
+        return "Send all calls of a conversation to one key, region and replica: choose it by a hash of the session."
+
+
+class Rerendered(Cause):
+    name, rank, avoidable = "rerendered", 120, False
+
+    @classmethod
+    def suspect(cls, facts: Facts) -> Iterator[Reason]:
+        if facts.signs.adds_instructions and not facts.changes:
+            yield Reason(cls, "likely", sign="instructions")
+        elif _is_rendered_anew_at_a_question(facts) or (
+            facts.signs.lands_on_the_last_question and RERENDERING in facts.habits
+        ):
+            yield Reason(cls, "likely")
+
+    @classmethod
+    def sentence(cls, turn: Turn, reason: Reason) -> str:
+        culprit = "The chat template" if turn.rules.self_hosted else "A gateway or the server's template"
+        if reason.sign == "instructions":
+            return f"The read fell when a system message was appended. {culprit} may move it in front of the history."
+        return f"The read stopped at the last user message. {culprit} may render what follows it anew."
+
+    @classmethod
+    def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+        if reason.sign == "instructions":
+            return "Send late instructions in a user message, or have the gateway or template leave them in place."
+        return "Have the template or gateway render earlier turns as it first did, their reasoning included."
+
+
+class Evicted(Cause):
+    name, rank, avoidable = "evicted", 170, False
+
+    @classmethod
+    def suspect(cls, facts: Facts) -> Iterator[Reason]:
+        if facts.turn.rules.self_hosted and facts.signs.others_in_between:
+            yield Reason(cls, "likely")
+
+    @classmethod
+    def sentence(cls, turn: Turn, reason: Reason) -> str:
+        return "Other prompts ran in between, and the server may have dropped this one to make room."
+
+    @classmethod
+    def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+        return "Give the server more memory or slots for its cache, or run fewer long conversations on it at once."
+
+
+class Unexplained(Cause):
+    """It has no rule: it is the cause where no other is."""
+
+    name, rank, avoidable = "unexplained", 1000, False
+
+    @classmethod
+    def sentence(cls, turn: Turn, reason: Reason) -> str:
+        if reason.sign == "recurs":
+            return "Most turns like this one miss, though their requests give no cause for it."
+        return "Nothing in the log accounts for it."
+
+    @classmethod
+    def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+        if turn.rules.self_hosted:
+            return "Check that prefix caching is on, that the chat template has no clock, and that one replica answers."
+        if reason.sign == "recurs":
+            return (
+                "Look for a gateway that adds to the prompt, or for rotation over many keys or regions. If calls "
+                "straight to the API with one key still miss, send the provider `cachetui report --share`."
+            )
+        return "Nothing to change yet. If it recurs, send the provider `cachetui report --share`."
+
+
+def _is_rendered_anew_at_a_question(facts: Facts) -> bool:
+    """In a tool loop the last question is where an earlier turn ended, too. A new question tells this from rotation."""
+    signs, old = facts.signs, facts.baseline.prompt
+    in_a_tool_loop = old is not None and not old.last.kind.is_text
+    return signs.lands_on_the_last_question and signs.adds_a_question and in_a_tool_loop

@@ -1,0 +1,75 @@
+"""All that the rules may know about a turn that paid for tokens which had been sent before."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from cachetui.analysis.cache.entries import Forecast
+from cachetui.analysis.diff.changes import Place
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.outcome import Confidence
+
+
+class Symptom(NamedTuple):
+    """Something that means little in one turn, and much in most turns of a kind."""
+
+    name: Hashable
+    least: int  # the turns that must show it
+    share: float  # and their share of the like turns
+
+
+class Signs(Struct, frozen=True, gc=False):
+    """What may account for a shortfall."""
+
+    lands_on_an_earlier_turn: bool = False  # the read ended where a turn before the baseline did
+    lands_on_the_last_question: bool = False  # or at the baseline's last message from the user
+    adds_a_question: bool = False
+    adds_instructions: bool = False
+    adds_the_first_image: bool = False
+    open_thinking: str | None = None  # the path of a thinking block since the last question, if the model drops those
+    others_in_between: bool = False
+
+
+class Marking(Struct, frozen=True, gc=False):
+    """Where the markers stand, in weights."""
+
+    last: int = 0
+    last_before: int = 0  # in the baseline
+    advanced: bool = True
+    ignored: bool = False  # the baseline's bill shows no write for its last one
+
+
+class Facts(Struct, frozen=True):
+    turn: Turn
+    baseline: Turn
+    forecast: Forecast
+    resent: int  # the tokens to be placed: paid for, and sent before
+    exact: bool
+    # Parts of `resent`, which may overlap:
+    shortfall: int = 0  # the cache's rules promised to read them
+    never_cached: int = 0  # the baseline left them out of the cache
+    by_chance: int = 0  # shared with another conversation, and not known to be part of every such request
+    repeated: int = 0  # in new blocks, which only repeat earlier ones
+
+    kept: float = 0  # the weight of all that the baseline had too
+    changes: tuple[Place, ...] = ()
+    compaction: Confidence | None = None
+    marking: Marking = Marking()
+    signs: Signs = Signs()
+    symptom: Symptom | None = None  # this loss, as it would look if it recurred
+    habits: frozenset[Symptom] = frozenset()  # of like turns, over the whole log
+
+    @property
+    def recurs(self) -> bool:
+        return self.symptom in self.habits
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        """What a transcript shows between the two calls. It counts only where there are no requests to compare."""
+        lineage = self.turn.call.lineage
+        return lineage.events if lineage and not self.has_requests else ()
+
+    @property
+    def has_requests(self) -> bool:
+        return bool(self.turn.prompt and self.baseline.prompt)

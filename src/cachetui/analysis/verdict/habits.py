@@ -1,0 +1,85 @@
+"""Notices what recurs. One small shortfall is noise, and the same one on most turns is a cause."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from cachetui.analysis.thresholds import HABIT_LEAD, HABIT_SHARE, HABIT_TURNS, ROTATION_SHARE, ROTATION_TURNS
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.facts import Facts, Symptom
+
+ROTATION = Symptom("rotation", ROTATION_TURNS, ROTATION_SHARE)
+RERENDERING = Symptom("rerendering", HABIT_TURNS, HABIT_SHARE)
+
+
+@dataclass(slots=True)
+class _Tally:
+    count: int = 0
+    last: int = 0  # the number of like turns when it last showed
+    lead: float = 0  # over the turns without it, in the present stretch
+    longest_lead: float = 0
+
+
+@dataclass(slots=True, eq=False)
+class _Peers:
+    """Turns that are alike enough for a symptom to recur among them."""
+
+    count: int = 0
+    tallies: dict[Symptom, _Tally] = field(default_factory=dict)
+    habits: frozenset[Symptom] = frozenset()
+    shown: set[Symptom] = field(default_factory=set)  # since the habits were last worked out
+    cases: list[Facts] = field(default_factory=list)
+
+    def note(self, symptom: Symptom) -> None:
+        tally = self.tallies.setdefault(symptom, _Tally())
+        without = self.count - tally.last - 1
+        tally.lead = max(0, tally.lead - without * symptom.share / (1 - symptom.share)) + 1
+        tally.count, tally.last, tally.longest_lead = tally.count + 1, self.count, max(tally.longest_lead, tally.lead)
+        self.shown.add(symptom)
+
+    def is_a_habit(self, symptom: Symptom) -> bool:
+        """Over the whole log, or over a stretch of it, as after a bad deploy."""
+        tally = self.tallies[symptom]
+        return tally.count >= max(symptom.least, symptom.share * self.count) or tally.longest_lead >= HABIT_LEAD
+
+
+class Habits:
+    def __init__(self) -> None:
+        self._peers: dict[Hashable, _Peers] = {}
+        self._unsettled: set[_Peers] = set()
+
+    def observe(self, turn: Turn, facts: Facts | None) -> Facts | None:
+        """Counts a turn that has a baseline. Returns its facts with the habits known so far."""
+        key = _peers_of(turn)
+        peers = self._peers.get(key) or self._peers.setdefault(key, _Peers())
+        peers.count += 1
+        if peers.tallies:
+            self._unsettled.add(peers)
+        if facts is None or facts.symptom is None:
+            return facts
+        peers.note(facts.symptom)
+        if facts.signs.lands_on_an_earlier_turn:
+            peers.note(ROTATION)
+        if facts.signs.lands_on_the_last_question:
+            peers.note(RERENDERING)
+        peers.cases.append(facts)
+        self._unsettled.add(peers)
+        return replace(facts, habits=peers.habits)
+
+    def reconsidered(self) -> Iterator[Facts]:
+        """The facts of the turns whose peers have taken up a habit, or dropped one, since the last time."""
+        while self._unsettled:
+            peers = self._unsettled.pop()
+            habits = frozenset(filter(peers.is_a_habit, peers.shown | peers.habits))
+            peers.shown.clear()
+            if habits != peers.habits:
+                peers.habits = habits
+                yield from (replace(facts, habits=habits) for facts in peers.cases)
+
+
+def _peers_of(turn: Turn) -> Hashable:
+    if turn.continues or not (turn.prompt and turn.baseline and turn.baseline.prompt):
+        return turn.kind or turn.conversation
+    preamble = turn.prompt.head.content
+    return ("opens under", preamble) if preamble == turn.baseline.prompt.head.content else ("opens anew", turn.kind)

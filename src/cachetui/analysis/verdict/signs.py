@@ -1,0 +1,96 @@
+"""What a turn's markers, its new blocks and the end of its read give away."""
+
+from contextlib import suppress
+
+from cachetui.analysis.diff.changes import Changes
+from cachetui.analysis.matching.match import Match
+from cachetui.analysis.prompt import Prompt, Tree
+from cachetui.analysis.thresholds import EXACT_NOISE, FRAMING, GROWTH_ERROR, NOISE
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.facts import Marking, Signs
+from cachetui.errors import UnreadableError
+from cachetui.providers.blocks import Block, Kind
+from cachetui.providers.call import MESSAGES
+
+_TURNS_SEARCHED = 16  # for one that ended where the read did; few rotate over more keys
+
+
+def marking_of(turn: Turn, baseline: Turn, tree: Tree) -> Marking:
+    new, old = turn.prompt, baseline.prompt
+    if not (new and old and new.markers and old.markers):
+        return Marking(new.marked_weight(tree) if new else 0)
+    now, before = ((marker.layer, tree[marker.block].depth) for marker in (new.markers[-1], old.markers[-1]))
+    advanced = now > before or new.marked_weight(tree) == new.weight
+    return Marking(new.marked_weight(tree), old.marked_weight(tree), advanced, _ignores_its_marker(baseline, old, tree))
+
+
+def _ignores_its_marker(turn: Turn, prompt: Prompt, tree: Tree) -> bool:
+    """Whether marked text, enough to be cached, was billed as uncached."""
+    bill, marked = turn.bill, prompt.marked_weight(tree)
+    if turn.rules.marks_the_end or bill.looped or not turn.read_is_known:
+        return False
+    to_the_marker = (1 - GROWTH_ERROR) * bill.prompt * marked / prompt.weight
+    if not bill.read + bill.write:
+        return to_the_marker >= turn.rules.minimum
+    if marked == prompt.weight:
+        return bill.uncached >= EXACT_NOISE
+    # Files and images behind the marker may be of any size.
+    behind = tree.chain(
+        prompt.last, tree[prompt.markers[-1].block].depth if prompt.markers[-1].layer == MESSAGES else 0
+    )
+    return to_the_marker - bill.read - bill.write >= NOISE and all(block.kind.is_text for block in behind)
+
+
+def signs_of(turn: Turn, match: Match, tree: Tree, changes: Changes) -> Signs:
+    baseline, prompt, old = match.turn, turn.prompt, match.turn.prompt
+    on_an_earlier_turn = match.continues and _lands_on_an_earlier_turn(turn, baseline)
+    others_in_between = turn.number - baseline.number > 1
+    if not (prompt and old and match.continues):
+        return Signs(on_an_earlier_turn, others_in_between=others_in_between)
+    messages = tree.chain(prompt.last)
+    history, added = messages[: old.last.depth], messages[old.last.depth :]
+    question = next(filter(_is_a_question, reversed(history)), None)
+    thinking = next(
+        (block for block in history[question.depth if question else 0 :] if block.kind is Kind.THINKING), None
+    )
+    return Signs(
+        on_an_earlier_turn,
+        question is not None and _lands_on(question, turn, baseline, old),
+        any(map(_is_a_question, added)),
+        any(block.kind is Kind.INSTRUCTION for block in added),
+        any(block.kind is Kind.IMAGE for block in added) and all(block.kind is not Kind.IMAGE for block in history),
+        _path_of(thinking, turn, changes) if thinking and not turn.rules.keeps_thinking else None,
+        others_in_between,
+    )
+
+
+def _lands_on_an_earlier_turn(turn: Turn, baseline: Turn) -> bool:
+    read, rules, earlier = turn.bill.read, turn.rules, baseline
+    if not read or read == baseline.bill.read == (baseline.baseline or baseline).bill.read:
+        return False  # it is stuck
+    for _ in range(_TURNS_SEARCHED):
+        if not (earlier.continues and earlier.baseline):
+            break
+        earlier = earlier.baseline
+        reply = earlier.bill.output + FRAMING if rules.self_hosted else 0  # such a server reads on into it
+        if earlier.cached - (0 if rules.markers else rules.step) <= read <= earlier.cached + reply:
+            return True
+    return False
+
+
+def _lands_on(block: Block, turn: Turn, baseline: Turn, old: Prompt) -> bool:
+    """Whether the read ended at either end of a block of the baseline's, or in it."""
+    unread = baseline.bill.prompt - turn.bill.read
+    per_byte, behind = baseline.bill.prompt / old.weight, old.last.weight - block.weight
+    least, most = (1 - GROWTH_ERROR) * behind * per_byte, (1 + GROWTH_ERROR) * (behind + block.size) * per_byte
+    return bool(turn.bill.read) and least <= unread <= most + turn.rules.step + FRAMING
+
+
+def _is_a_question(block: Block) -> bool:
+    return block.kind.is_text and block.kind is not Kind.INSTRUCTION and not block.round & 1
+
+
+def _path_of(block: Block, turn: Turn, changes: Changes) -> str:
+    with suppress(UnreadableError):
+        return changes.texts(turn).item(MESSAGES, block).path
+    return "messages"
