@@ -79,7 +79,7 @@ def text_pattern(old: str, new: str) -> str:
     inserted_clock = not gone and len(come) <= NEARBY and has_clock(new, start, len(new) - end)
     if inserted_clock or all(is_clock_at(text, start) for text in (old, new)):
         return "clock"
-    if len(gone) == len(come) and (rearranged := _rearranged(old, new, start, len(old) - end)):
+    if rearranged := _rearranged(old, new, start, end):
         return rearranged
     if is_id_at(old, new, start):
         return "id"
@@ -97,11 +97,17 @@ def _same_json(old: str, new: str) -> bool:
 
 
 def _rearranged(old: str, new: str, start: int, end: int) -> str | None:
-    """If two texts have the same words: "moved" where one line went past several, and "reordered" otherwise."""
-    start, end = old.rfind("\n", 0, start) + 1, end + len(old[end:].partition("\n")[0])
-    before, after = old[start:end], new[start:end]
-    words = [_WORD.findall(text) for text in (before, after)]
-    if words[0] == words[1] or sorted(words[0]) != sorted(words[1]):
+    """Whether the change begins with a line that went past several others, or with lines or words in another order."""
+    top = old.rfind("\n", 0, start) + 1
+    was, now = (_lines(text, top, len(text) - end) for text in (old, new))
+    if all(line.strip() and was.count(line) == now.count(line) for line in (was[0], now[0])):
+        return "moved" if was[1:3] == now[:2] or now[1:3] == was[:2] else "reordered"
+    if len(was[0]) != len(now[0]):
         return None
-    was, now = before.split("\n"), after.split("\n")
-    return "moved" if len(was) > 2 and (was[1:] == now[:-1] or was[:-1] == now[1:]) else "reordered"
+    before, after = _WORD.findall(was[0]), _WORD.findall(now[0])
+    return "reordered" if before != after and sorted(before) == sorted(after) else None
+
+
+def _lines(text: str, start: int, end: int) -> list[str]:
+    line_end = text.find("\n", end)
+    return text[start : line_end if line_end >= 0 else None].split("\n")

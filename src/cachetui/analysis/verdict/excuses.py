@@ -19,7 +19,6 @@ from cachetui.analysis.verdict.causes import (
     MarkerIgnored,
     MarkerMisplaced,
     NoMarker,
-    Unexplained,
 )
 from cachetui.analysis.verdict.causes.cause import Cause
 from cachetui.analysis.verdict.facts import Facts
@@ -86,6 +85,10 @@ def _unmarked(facts: Facts, reasons: list[Reason], left: int) -> int:
 
 
 def _no_entry(facts: Facts, reasons: list[Reason], left: int) -> int:
+    return _estimate(facts, reasons, left) if facts.turn.rules.markers and facts.turn.hit else 0
+
+
+def _estimate(facts: Facts, reasons: list[Reason], left: int) -> int:
     return 0 if any(reason.foreseen for reason in reasons) else left - facts.shortfall
 
 
@@ -94,14 +97,10 @@ def _noise(facts: Facts, reasons: list[Reason], left: int) -> int:
 
 
 def _noise_floor(facts: Facts, reasons: list[Reason]) -> float:
-    turn, rules = facts.turn, facts.turn.rules
-    # A cache with no markers promises nothing, and Codex's log does not show whether there were any.
-    best_effort = not rules.self_hosted and (not rules.markers or (rules.marks_the_end and not facts.has_requests))
-    floor: float = NOISE
-    if rules.self_hosted or (facts.recurs and not (best_effort and reasons[0].cause is Unexplained)):
-        floor = EXACT_NOISE
-    elif best_effort and not (facts.changes or facts.recurs):
-        floor = max(BEST_EFFORT_NOISE, BEST_EFFORT_SHARE * turn.bill.prompt)
+    turn = facts.turn
+    floor: float = EXACT_NOISE if turn.rules.self_hosted or facts.recurs else NOISE
+    if facts.is_best_effort and not facts.changes:
+        floor = NOISE if facts.recurs else max(BEST_EFFORT_NOISE, BEST_EFFORT_SHARE * turn.bill.prompt)
     proven = any(reason.cause.visible and reason.confidence == "proven" and reason.foreseen for reason in reasons)
     if proven and turn.continues and facts.has_requests:
         return min(floor, NOISE, max(FRAMING, VISIBLE_CHANGE_SHARE * turn.bill.prompt))
@@ -124,6 +123,7 @@ EXCUSES = (
     Excuse("rounding", _rounding, "this cache keeps only whole steps of a prefix"),
     Excuse("unmarked", _unmarked, "it stood behind the last marker of the turn before"),
     Excuse("no_entry", _no_entry, "the history takes another way here, and no entry ends at the fork"),
+    Excuse("estimate", _estimate, "sized from bytes, and within the error of that"),
     Excuse("noise", _noise, "too little to tell from noise"),
 )
 WORDS = {excuse.name: excuse.words for excuse in EXCUSES} | {

@@ -71,5 +71,11 @@ class Facts(Struct, frozen=True):
         return lineage.events if lineage and not self.has_requests else ()
 
     @property
+    def is_best_effort(self) -> bool:
+        """A hosted cache with no markers promises nothing, and Codex's log does not show whether there were any."""
+        rules = self.turn.rules
+        return not rules.self_hosted and (not rules.markers or (rules.marks_the_end and not self.has_requests))
+
+    @property
     def has_requests(self) -> bool:
         return bool(self.turn.prompt and self.baseline.prompt)

@@ -54,6 +54,8 @@ class Gatherer:
 
     def facts(self, turn: Turn, match: Match, forecast: Forecast, change: Change | None) -> Facts | None:
         """None if all that it paid for is new."""
+        if not turn.continues and (turn.call.gap or match.turn.call.gap):
+            return None  # what the log leaves out may be all that sets the two apart
         overlap, kept, repeated = match.overlap, float(match.shared), 0
         if overlap:
             kept += change.kept if change else overlap.resent + overlap.alike
@@ -92,7 +94,8 @@ class Gatherer:
             return with_stable_text(facts, turn.prompt, match, change)
         if change and facts.marking.last_before and match.shared >= facts.marking.last_before:
             facts = replace(facts, never_cached=0)  # it is there on every turn, so it belongs in front of the marker
-        if facts.resent - facts.repeated - (0 if turn.rules.markers else facts.never_cached) < EXACT_NOISE:
+        at_stake = facts.resent - facts.repeated - (0 if turn.rules.markers else facts.never_cached)
+        if at_stake < (NOISE if facts.is_best_effort and not change else EXACT_NOISE):
             return facts
         name = facts.changes[0].pattern if facts.changes else "shortfall" if facts.shortfall else "not cached"
         return replace(facts, symptom=Symptom(name, HABIT_TURNS, HABIT_SHARE))

@@ -96,7 +96,7 @@ class MarkerMisplaced(Cause):
             if behind_the_marker and not marking.advanced:
                 yield Reason(cls, sign="stuck")
         elif not (facts.changes or facts.forecast.blocked or _is_out_of_reach(facts)):
-            behind_every_entry = facts.kept > (turn.hit.weight if turn.hit else 0)
+            behind_every_entry = facts.resent - facts.shortfall >= EXACT_NOISE
             if behind_every_entry and _on_the_same_terms(facts):
                 yield Reason(cls)
 
