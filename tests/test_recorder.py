@@ -9,71 +9,17 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import anthropic
 import openai
 import pytest
 from checks import billed, causes, counts, only_break
+from recorders import CALL, KEY, RECORD, RULES, client, logged, proxy
 from test_tail import Following
 from upstream import Upstream
 
-from cachetui import Recorder
-
-KEY = "test-key-0123456789abcdef"
-RECORD = [sys.executable, "-m", "cachetui", "record"]
-RULES = "Follow the house rules. " * 400
-CALL = {"model": "claude-sonnet-4-6", "max_tokens": 99, "cache_control": {"type": "ephemeral"}, "system": RULES}
-CALL["messages"] = [{"role": "user", "content": "안녕"}]
-
-
-@pytest.fixture
-def upstream():
-    with Upstream() as server:
-        yield server
-        server.rest_of_stream.set()
-        server.shutdown()
-
-
-@pytest.fixture
-def logs(tmp_path):
-    return tmp_path / "logs"
-
-
-def logged(logs):
-    return [json.loads(line) for path in sorted(logs.iterdir()) for line in path.read_bytes().splitlines()]
-
-
-def client(url, logs=None, kind=anthropic.Anthropic):
-    return kind(base_url=url, api_key=KEY, middleware=[Recorder(logs)] if logs else [])
-
-
-@contextmanager
-def proxy(upstream_url, logs):
-    with subprocess.Popen(
-        [*RECORD, "-o", logs, "--upstream", upstream_url], stderr=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            yield re.search(r"ANTHROPIC_BASE_URL=(\S+)", process.stderr.readline())[1]
-        finally:
-            process.send_signal(signal.SIGINT)
-    assert process.returncode == 0
-
-
-@pytest.fixture(params=["middleware", "proxy"])
-def recorded(request, upstream, logs):
-    """A block in which a client's calls are recorded, one way or the other."""
-
-    @contextmanager
-    def block():
-        if request.param == "middleware":
-            yield client(upstream.url, logs)
-        else:
-            with proxy(upstream.url, logs) as url:
-                yield client(url)
-
-    return block
+pytest_plugins = ["recorder_fixtures"]
 
 
 @pytest.mark.parametrize("compressed", [False, True])

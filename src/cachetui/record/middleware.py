@@ -9,7 +9,8 @@ from typing import Any, cast
 import httpx2
 from anthropic import APIConnectionError, APIRequest, APIResponse, AsyncAPIResponse, AsyncCallNext, CallNext, Middleware
 
-from cachetui.record.log import CallLog, Recording
+from cachetui.record.log import CallLog
+from cachetui.record.recording import Recording
 
 
 class Recorder(Middleware):

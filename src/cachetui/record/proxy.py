@@ -10,7 +10,8 @@ from aiohttp import web
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
-from cachetui.record.log import CallLog, Recording
+from cachetui.record.log import CallLog
+from cachetui.record.recording import Recording
 
 LOOPBACK = "127.0.0.1"
 MAX_REQUEST = 2**28
