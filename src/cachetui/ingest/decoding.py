@@ -39,7 +39,7 @@ def mend(data: bytes) -> bytes:
 def seconds(milliseconds: Json) -> float | None:
     """None for anything but a duration: no call is dropped over this."""
     try:
-        duration = float(milliseconds or 0) / 1000
+        duration = float(milliseconds) / 1000 if isinstance(milliseconds, int | float | str) else 0
     except MALFORMED:
         return None
     return duration if 0 < duration < _LAST_SECOND else None
@@ -49,6 +49,8 @@ def epoch(value: Json) -> float | None:
     """Seconds since 1970 from ISO 8601, an HTTP date, or an epoch time in any unit. No zone means UTC."""
     if value is None or value == "":
         return None
+    if type(value) not in (str, int, float):
+        raise ValueError("a time is a string or a number")
     if type(value) is str and (":" in value or not value.replace(".", "", 1).isdigit()):
         moment = _moment(value)
         when = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

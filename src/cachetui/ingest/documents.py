@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import BinaryIO
 
 import msgspec
@@ -75,6 +76,12 @@ def _unwrap(data: bytearray) -> Iterator[bytes]:
         for entry in wrapper.records:
             inner = _TAP_ENTRY.decode(entry).record
             record = bytes(entry if inner is ABSENT else inner)
-            yield _BLOB_REFERENCE.sub(lambda reference: bytes(blobs[reference[1].decode()].payload), record)
+            yield _BLOB_REFERENCE.sub(partial(_blob, blobs), record)
     else:
         yield bytes(data)
+
+
+def _blob(blobs: dict[str, _TapEntry], reference: re.Match[bytes]) -> bytes:
+    if blob := blobs.get(reference[1].decode()):
+        return bytes(blob.payload)
+    raise ValueError("a record refers to a blob that is not there")

@@ -17,6 +17,7 @@ from cachetui.ingest.formats import FORMATS
 
 _HEAD = 2**13
 _RECORDS_TO_RECOGNISE = 2000
+_FIELDS = msgspec.json.Decoder(dict[str, Json])
 
 
 class Layout(NamedTuple):
@@ -70,8 +71,8 @@ def _format_of(records: Iterable[bytes]) -> str | None:
     return None
 
 
-def _parsed(data: bytes) -> Json:
+def _parsed(data: bytes) -> dict[str, Json]:
     try:
-        return msgspec.json.decode(data)
+        return _FIELDS.decode(data)
     except ValueError:
-        return msgspec.json.decode(mend(data))
+        return _FIELDS.decode(mend(data))

@@ -13,6 +13,18 @@ from cachetui.ingest.formats.reader import Reader
 
 T = TypeVar("T")
 
+
+class _Entry(msgspec.Struct, gc=False):
+    request_file: str | None = None
+    response_file: str | None = None
+    timestamp: Json = None
+    session_id: str | None = None
+    query_source: str | None = None
+    request_id: str | None = None
+    message_id: str | None = None
+
+
+_ENTRY = msgspec.json.Decoder(_Entry)
 _BODY = msgspec.json.Decoder(Body)
 _ANY = msgspec.json.Decoder()
 
@@ -25,32 +37,32 @@ class BodyDump(Reader):
         return "request_file" in record and "response_file" in record
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        entry = _ANY.decode(data)
-        request = self._load(entry.get("request_file"), _BODY, line)
-        response = self._load(entry.get("response_file"), _ANY, line)
+        entry = _ENTRY.decode(data)
+        request = self._load(entry.request_file, _BODY, line)
+        response = self._load(entry.response_file, _ANY, line)
         if request is None and response is None:
             return None
-        source = entry.get("query_source") or ""
+        source = entry.query_source or ""
         agent = source if source.startswith("agent") else ""
-        key = entry.get("message_id") or entry["request_id"]
+        key = entry.message_id or entry.request_id or ""
         return Exchange(
             line,
             offset,
             len(data),
             request,
             response,
-            started=self.time(entry.get("timestamp"), line),  # the end, but the dump has nothing nearer
-            request_id=entry.get("request_id"),
-            lineage=Lineage("", key, entry.get("session_id") or "", agent),
+            started=self.time(entry.timestamp, line),  # the end, but the dump has nothing nearer
+            request_id=entry.request_id,
+            lineage=Lineage("", key, entry.session_id or "", agent),
         )
 
     def _load(self, name: str | None, decoder: msgspec.json.Decoder[T], line: int) -> T | None:
         # Only the last part of the name counts, so that an index cannot point outside its folder.
         path = Path(self.path).parent / PureWindowsPath(name or "").name
-        if not path.is_file() or path.stat().st_size > MAX_DOCUMENT:
-            self.warn(line, "a body that it names is missing or too large")
-            return None
         try:
+            if not path.is_file() or path.stat().st_size > MAX_DOCUMENT:
+                self.warn(line, "a body that it names is missing or too large")
+                return None
             return decode(decoder, path.read_bytes())
         except (OSError, ValueError) as error:
             raise UnreadableError("a body that it names cannot be read as JSON") from error

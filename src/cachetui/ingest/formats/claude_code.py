@@ -1,6 +1,5 @@
 """Claude Code transcripts: usage always, and the whole request where the version records it."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import PureWindowsPath
@@ -11,16 +10,14 @@ from msgspec import Raw, Struct
 
 from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Exchange, Json, Lineage
-from cachetui.ingest.formats.claude_lines import LINE, Line, Message, events_between, unfamiliar
+from cachetui.ingest.formats.claude_lines import FAILURE, LINE, PROSE, Line, Message, events_between, unfamiliar
 from cachetui.ingest.formats.claude_requests import Requests
 from cachetui.ingest.formats.reader import Label, Reader
 
 CLIENT = "claude-code"
-_OPENING_TYPES = {"summary", "file-history-snapshot"}
+_OPENING_TYPES = ("summary", "file-history-snapshot")
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-_TITLE_KEYS = ("customTitle", "aiTitle")
-_MARKUP = re.compile(r"\s*(<[a-z-]+>|Caveat: |\[Request interrupted)")
-_ANY = msgspec.json.Decoder()
+_USAGE = msgspec.json.Decoder(dict[str, Json] | None)
 
 
 class Reply(Struct, gc=False):
@@ -76,9 +73,8 @@ class ClaudeCode(Reader):
         return None
 
     def _failure(self, entry: Line, data: bytes, line: int, offset: int) -> Exchange:
-        status = _ANY.decode(data).get("error", {}).get("status")
         exchange = Exchange(line, offset, len(data), None, {"error": "error"}, started=self.time(entry.timestamp, line))
-        exchange.status = status if isinstance(status, int) else None
+        exchange.status = FAILURE.decode(data).status
         exchange.lineage = Lineage(CLIENT, str(entry.uuid), entry.sessionId or "", entry.agentId or "")
         return exchange
 
@@ -102,7 +98,7 @@ class ClaudeCode(Reader):
             self._unlinked.pop(key, None)
             try:
                 # The last line has the final output count. A line copied across a compaction has only zeros.
-                usage = next(filter(_is_billed, map(_ANY.decode, reversed(reply.usages))), None)
+                usage = next(filter(_is_billed, map(_USAGE.decode, reversed(reply.usages))), None)
                 if usage or bytes(reply.usages[-1]) == b"null":
                     yield self._exchange(key, reply, usage)
             except MALFORMED:
@@ -148,24 +144,15 @@ class ClaudeCode(Reader):
 
     @staticmethod
     def label(stream: BinaryIO) -> Label:
-        found: dict[str, str] = {}
+        custom_title = title = prompt = folder = None
         for data in stream:
-            if "prompt" not in found or b'Title"' in data[:80]:
+            if not prompt or b'Title"' in data[:80]:
                 with suppress(*MALFORMED):
-                    found |= _label_parts(_ANY.decode(data))
-        title = next((found[key] for key in (*_TITLE_KEYS, "prompt") if key in found), "")
-        return Label(title, PureWindowsPath(found.get("cwd", "")).name)
+                    prose = PROSE.decode(data)
+                    custom_title, title = prose.customTitle or custom_title, prose.aiTitle or title
+                    prompt, folder = prompt or prose.prompt, prose.cwd or folder
+        return Label(custom_title or title or prompt or "", PureWindowsPath(folder or "").name)
 
 
-def _is_billed(usage: Json) -> bool:
-    return isinstance(usage, dict) and any(map(usage.get, _COUNTS))
-
-
-def _label_parts(record: Json) -> dict[str, str]:
-    parts = {key: str(record[key]) for key in (*_TITLE_KEYS, "cwd") if record.get(key)}
-    if record.get("type") == "user" and not record.get("isMeta") and not record.get("isCompactSummary"):
-        content = record["message"]["content"]
-        texts = [content] if isinstance(content, str) else [block.get("text") for block in content]
-        if prompt := next((text for text in texts if text and not _MARKUP.match(text)), None):
-            parts["prompt"] = prompt
-    return parts
+def _is_billed(usage: dict[str, Json] | None) -> bool:
+    return usage is not None and any(map(usage.get, _COUNTS))

@@ -1,9 +1,13 @@
 """The lines of a Claude Code transcript, typed so that their prose is skipped and not parsed."""
 
+import re
+
 import msgspec
 from msgspec import Raw, Struct
 
 from cachetui.ingest.exchange import ABSENT, Json
+
+_MARKUP = re.compile(r"\s*(<[a-z-]+>|Caveat: |\[Request interrupted)")
 
 
 class Message(Struct, gc=False):
@@ -42,7 +46,51 @@ class Line(Link, gc=False):
     data: Detail | None = None
 
 
+class _Error(Struct, gc=False):
+    status: Json = None
+
+
+class Failure(Struct, gc=False):
+    error: _Error | str | None = None
+
+    @property
+    def status(self) -> int | None:
+        status = self.error.status if isinstance(self.error, _Error) else None
+        return status if isinstance(status, int) and 100 <= status < 600 else None
+
+
+class _Text(Struct, gc=False):
+    text: str | None = None
+
+
+class _Said(Struct, gc=False):
+    content: str | list[_Text] = ""
+
+
+class Prose(Struct, gc=False):
+    """What a line has to give to a conversation's name."""
+
+    type: str | None = None
+    cwd: str | None = None
+    customTitle: str | None = None
+    aiTitle: str | None = None
+    isMeta: bool | None = None
+    isCompactSummary: bool | None = None
+    message: _Said | None = None
+
+    @property
+    def prompt(self) -> str | None:
+        """What the user typed, as against what Claude Code says in their name."""
+        if self.type != "user" or self.isMeta or self.isCompactSummary or not self.message:
+            return None
+        content = self.message.content
+        texts = [content] if isinstance(content, str) else [block.text for block in content]
+        return next((text for text in texts if text and not _MARKUP.match(text)), None)
+
+
 LINE = msgspec.json.Decoder(Line)
+FAILURE = msgspec.json.Decoder(Failure)
+PROSE = msgspec.json.Decoder(Prose)
 _LINK = msgspec.json.Decoder(Link)
 
 

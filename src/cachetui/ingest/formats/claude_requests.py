@@ -1,6 +1,7 @@
 """Rebuilds whole requests from the `api-request` lines of recent Claude Code transcripts."""
 
 import hashlib
+from contextlib import suppress
 
 import msgspec
 import orjson
@@ -18,6 +19,11 @@ class _Shape(Struct, gc=False):
     tools: Raw = ABSENT
 
 
+class _Marker(Struct, gc=False):
+    path: list[str | int]
+    value: Json
+
+
 class Request(Struct, gc=False):
     """Any of the three kinds of line: a request, its shape, or a message that only it holds."""
 
@@ -29,7 +35,7 @@ class Request(Struct, gc=False):
     base: str | None = None
     keep: int = 0
     tail: list[str] = []
-    cacheControl: list[Json] = []
+    cacheControl: list[_Marker] = []
     shape: _Shape | None = None
     hash: str = ""
     message: Raw = ABSENT
@@ -37,6 +43,7 @@ class Request(Struct, gc=False):
 
 _REQUEST = msgspec.json.Decoder(Request)
 _BODY = msgspec.json.Decoder(Body)
+_BLOCKS = list[dict[str, Json]]
 
 
 class Requests:
@@ -61,19 +68,23 @@ class Requests:
     def rebuild(self, request_id: str) -> Body | None:
         """The request as sent, or None if a part of it is not in this file."""
         request, history = self.by_id[request_id], self._histories.get(request_id)
-        if history is None or request.shapeHash not in self._shapes:
+        shape = self._shapes.get(request.shapeHash)
+        if history is None or shape is None:
             return None
         try:
             body = _BODY.decode(request.params)
             body.thread = None  # the history here is whole, even if a thread carried it
-            body.system, body.tools = self._head(request, "system"), self._head(request, "tools")
+            body.system = self._head(request, "system", shape.system)
+            body.tools = self._head(request, "tools", shape.tools)
             body.messages = messages = history.copy()
             for marker in request.cacheControl:
-                if marker["path"][:1] == ["messages"]:
-                    index = marker["path"][1]
-                    messages[index] = _dump(_mark(orjson.loads(bytes(messages[index])), marker, skip=2))
-                elif not marker["path"]:
-                    body.cache_control = marker["value"]
+                match marker.path:
+                    case []:
+                        body.cache_control = marker.value
+                    case ["messages", int(index), *path]:
+                        message = orjson.loads(bytes(_step(messages, index)))
+                        _mark(message, path, marker.value)
+                        messages[index] = _dump(message)
         except MALFORMED:
             return None
         return body
@@ -88,20 +99,21 @@ class Requests:
 
     def _hash_messages(self) -> None:
         for role, parts in self.unhashed:
-            message = as_message(role, parts)
-            digest = hashlib.sha256(orjson.dumps(message, option=orjson.OPT_SORT_KEYS)).hexdigest()
-            self._messages[digest] = _dump(message)
+            with suppress(*MALFORMED, orjson.JSONEncodeError):  # a request that needs it says that a part is missing
+                message = as_message(role, parts)
+                digest = hashlib.sha256(orjson.dumps(message, option=orjson.OPT_SORT_KEYS)).hexdigest()
+                self._messages[digest] = _dump(message)
         self.unhashed.clear()
 
-    def _head(self, request: Request, layer: str) -> Raw:
-        markers = [marker for marker in request.cacheControl if marker["path"][:1] == [layer]]
+    def _head(self, request: Request, layer: str, unmarked: Raw) -> Raw:
+        markers = [marker for marker in request.cacheControl if marker.path[:1] == [layer]]
         if layer == "tools" and not markers:
-            return self._shapes[request.shapeHash].tools
-        key = (request.shapeHash, layer, orjson.dumps(markers))
+            return unmarked
+        key = (request.shapeHash, layer, msgspec.json.encode(markers))
         if key not in self._marked:
-            blocks = _blocks(orjson.loads(bytes(getattr(self._shapes[request.shapeHash], layer))))
+            blocks = _blocks(orjson.loads(bytes(unmarked)))
             for marker in markers:
-                _mark(blocks, marker, skip=1)
+                _mark(blocks, marker.path[1:], marker.value)
             self._marked[key] = _dump([_ATTRIBUTION, *blocks] if layer == "system" else blocks)
         return self._marked[key]
 
@@ -110,18 +122,27 @@ def as_message(role: str, parts: list[Raw]) -> Json:
     return {"role": role, "content": [block for part in parts for block in _blocks(orjson.loads(bytes(part)))]}
 
 
-def _blocks(content: Json) -> list[Json]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+def _blocks(content: Json) -> list[dict[str, Json]]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return msgspec.convert(content or [], _BLOCKS)
 
 
-def _mark(value: Json, marker: Json, skip: int) -> Json:
-    target = value
-    for step in marker["path"][skip:]:
+def _mark(target: Json, path: list[str | int], value: Json) -> None:
+    for step in path:
         if step == "content":
-            target[step] = _blocks(target[step])
-        target = target[step]
-    target["cache_control"] = marker["value"]
-    return value
+            target[step] = _blocks(_step(target, step))
+        target = _step(target, step)
+    if not isinstance(target, dict):
+        raise ValueError("a marker is on something that is no block")
+    target["cache_control"] = value
+
+
+def _step(holder: Json, step: str | int) -> Json:
+    steps = range(len(holder)) if isinstance(holder, list) else holder if isinstance(holder, dict) else ()
+    if step not in steps:
+        raise ValueError("a marker's path leads nowhere")
+    return holder[step]
 
 
 def _dump(value: Json) -> Raw:

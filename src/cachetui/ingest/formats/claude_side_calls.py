@@ -5,15 +5,51 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-import orjson
-from msgspec import Raw
+from msgspec import Raw, Struct, field
 
 from cachetui.errors import MALFORMED, UnreadableError
-from cachetui.ingest.exchange import Body, Exchange, Json, Lineage
+from cachetui.ingest.exchange import ABSENT, Body, Exchange, Json, Lineage
 from cachetui.ingest.files import open_log
 from cachetui.ingest.formats.claude_code import CLIENT, ClaudeCode, Reply
 from cachetui.ingest.formats.claude_requests import as_message
 from cachetui.ingest.formats.reader import Reader
+
+
+class _Run(Struct, gc=False):
+    last: str | None = None
+
+
+class _History(Struct, gc=False):
+    runs: list[_Run] = []
+
+
+class _Sent(Struct, gc=False):
+    model: str | None = None
+    history: _History | None = field(name="from", default=None)
+
+
+class _Came(Struct, gc=False):
+    requestId: str | None = None
+    usage: dict[str, Json] | None = None
+
+
+class _Attachment(Struct, gc=False):
+    source: str | None = None
+    sent: _Sent | None = None
+    came: _Came | None = None
+
+
+class _Record(Struct, gc=False):
+    uuid: str
+    parentUuid: str | None = None
+    type: str | None = None
+    sessionId: str | None = None
+    timestamp: Json = None
+    message: Raw = ABSENT
+    attachment: _Attachment = field(default_factory=_Attachment)
+
+
+_RECORD = msgspec.json.Decoder(_Record)
 
 
 class ClaudeSideCalls(Reader):
@@ -22,7 +58,7 @@ class ClaudeSideCalls(Reader):
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)
-        self._records: dict[str, Json] = {}
+        self._records: dict[str | None, _Record] = {}
         self._session = ClaudeCode(path, lambda line, message: None)
         self._session_read = 0
 
@@ -31,64 +67,74 @@ class ClaudeSideCalls(Reader):
         return bool(record.get("agentId") == "model-calls")
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        record = msgspec.json.decode(data)
-        self._records[record["uuid"]] = record
-        came = record.get("attachment", {}).get("came")
-        if not came or not came.get("usage"):
+        record = _RECORD.decode(data)
+        self._records[record.uuid] = record
+        came = record.attachment.came
+        if not came or not came.usage:
             return None
-        opening, prompts = self._opening_of(record)
-        sent = opening["attachment"]["sent"]
-        response = {"model": sent.get("model"), "usage": came["usage"]}
-        exchange = Exchange(line, offset, len(data), None, response, request_id=came.get("requestId"))
-        exchange.started = self.time(opening.get("timestamp"), line)
-        key = came.get("requestId") or record["uuid"]
-        exchange.lineage = lineage = Lineage(CLIENT, key, record.get("sessionId") or "")
-        if opening["attachment"].get("source") != "compact":
+        opening, sent, prompts = self._opening_of(record)
+        response = {"model": sent.model, "usage": came.usage}
+        exchange = Exchange(line, offset, len(data), None, response, request_id=came.requestId)
+        exchange.started = self.time(opening.timestamp, line)
+        key = came.requestId or record.uuid
+        exchange.lineage = lineage = Lineage(CLIENT, key, record.sessionId or "")
+        if opening.attachment.source != "compact":
             lineage.agent = key
         elif previous := self._last_reply(sent):
             lineage.previous = previous.message.id
             exchange.request = self._rebuild(previous, prompts)
         return exchange
 
-    def _opening_of(self, record: Json) -> tuple[Json, list[Json]]:
-        prompts: list[Json] = []
-        for _ in self._records:
-            record = self._records.get(record.get("parentUuid"), {})
-            if "sent" in record.get("attachment", {}):
-                return record, prompts
-            if record.get("type") == "user":
-                prompts.insert(0, record["message"])
+    def _opening_of(self, record: _Record) -> tuple[_Record, _Sent, list[Raw]]:
+        prompts: list[Raw] = []
+        for _ in self._records:  # no further, should the parents form a cycle
+            if record.parentUuid not in self._records:
+                break
+            record = self._records[record.parentUuid]
+            if record.attachment.sent:
+                return record, record.attachment.sent, prompts
+            if record.type == "user":
+                prompts.insert(0, record.message)
         raise UnreadableError("an answer to no call in this file")
 
-    def _last_reply(self, sent: Json) -> Reply | None:
+    def _last_reply(self, sent: _Sent) -> Reply | None:
         """The last call of the history that was sent, from the session's own transcript."""
-        with suppress(UnreadableError, *MALFORMED):
+        if not (sent.history and sent.history.runs):
+            return None
+        with suppress(UnreadableError):
             self._read_session()
-            line = self._session.lines[sent["from"]["runs"][0]["last"]]
-            for _ in self._session.lines:
-                if line.message and line.message.id in self._session.replies:
-                    return self._session.replies[line.message.id]
-                line = self._session.lines[line.parentUuid]
+        uuid = sent.history.runs[0].last
+        for _ in self._session.lines:
+            if not (line := self._session.lines.get(uuid)):
+                break
+            if line.message and line.message.id in self._session.replies:
+                return self._session.replies[line.message.id]
+            uuid = line.parentUuid
         return None
 
     def _read_session(self) -> None:
-        with open_log(f"{Path(self.path).absolute().parents[2]}.jsonl") as stream:
+        with open_log(f"{Path(self.path).absolute().parent.parent.parent}.jsonl") as stream:
             stream.seek(self._session_read)
             for data in stream:
                 if data.endswith(b"\n"):
                     self._session_read += len(data)
-                    with suppress(*MALFORMED):
+                    with suppress(*MALFORMED):  # it is reported where that file is read for itself
                         self._session.feed(data, 0, 0)
 
-    def _rebuild(self, previous: Reply, prompts: list[Json]) -> Body | None:
+    def _rebuild(self, previous: Reply, prompts: list[Raw]) -> Body | None:
         """The last request and its reply, then the instruction to summarise, which is sent unmarked."""
         requests, reference = self._session.requests, previous.first.requestRef
         if reference is None or reference not in requests.by_id:
             return None
-        reply = as_message("assistant", previous.parts)
-        for block in reply["content"][-1:]:
-            block["cache_control"] = next((m["value"] for m in reversed(requests.by_id[reference].cacheControl)), None)
         body = requests.rebuild(reference)
-        if body and isinstance(body.messages, list):
-            body.messages += [Raw(orjson.dumps(message)) for message in (reply, *prompts)]
+        if not (body and isinstance(body.messages, list)):
+            return None
+        try:
+            reply = as_message("assistant", previous.parts)
+        except MALFORMED:
+            return None
+        markers = requests.by_id[reference].cacheControl
+        if markers and reply["content"]:
+            reply["content"][-1]["cache_control"] = markers[-1].value
+        body.messages += [Raw(msgspec.json.encode(reply)), *prompts]
         return body

@@ -5,37 +5,23 @@ from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import BinaryIO
 
-import msgspec
-from msgspec import Raw, Struct
-
 from cachetui.errors import MALFORMED
-from cachetui.ingest.exchange import ABSENT, Exchange, Json, Lineage
+from cachetui.ingest.exchange import Exchange, Json, Lineage
+from cachetui.ingest.formats.codex_lines import (
+    CONTEXT,
+    LINE,
+    PROSE,
+    THREAD,
+    TOKEN_COUNT,
+    Context,
+    Counts,
+    Tally,
+    Thread,
+)
 from cachetui.ingest.formats.reader import Label, Reader
 
 _COPYING = 0.5  # seconds between two lines, within which no call could have been made
 _CARRIES_A_PROMPT = {"user_message", "function_call_output", "custom_tool_call_output"}
-
-
-class _Payload(Struct, gc=False):
-    type: Json = None
-    id: Json = None
-    parent_thread_id: Json = None
-    forked_from_id: Json = None
-    source: Json = None
-    model: Json = None
-    effort: Json = None
-    cwd: Json = None
-    info: Json = None
-    message: Raw = ABSENT
-
-
-class _Line(Struct, gc=False):
-    type: str | None = None
-    timestamp: Json = None
-    payload: _Payload | None = None
-
-
-_LINE = msgspec.json.Decoder(_Line)
 
 
 class Codex(Reader):
@@ -44,8 +30,8 @@ class Codex(Reader):
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)
         self._session = self._agent = self._origin = ""
-        self._context = _Payload()
-        self._total: Json = None
+        self._context = Context()
+        self._total: Counts | None = None
         self._previous: str | None = None
         self._events: list[str] = []
         self._prompted = self._sent = None
@@ -58,14 +44,15 @@ class Codex(Reader):
         return "payload" in record and record.get("type") in kinds
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        entry = _LINE.decode(data)
-        payload = entry.payload or _Payload()
+        entry = LINE.decode(data)
+        payload = entry.payload
         if entry.type == "session_meta":
-            self._open(payload, self.time(entry.timestamp, line))
+            self._open(THREAD.decode(data).payload, self.time(entry.timestamp, line))
         elif entry.type == "turn_context":
-            if self._context.model and payload.effort != self._context.effort:
+            context = CONTEXT.decode(data).payload
+            if self._context.model and context.effort != self._context.effort:
                 self._events.append("effort")
-            self._context = payload
+            self._context = context
         elif entry.type == "compacted":
             self._events.append("compaction")
         elif payload.type in _CARRIES_A_PROMPT:
@@ -73,36 +60,36 @@ class Codex(Reader):
         elif entry.type == "response_item" and payload.type != "message":
             # A call's count can come after the results of the tools that it called.
             self._sent = self._sent or self._prompted
-        elif payload.type == "token_count" and payload.info:
-            return self._count(entry, payload.info, line, offset + len(data))
+        elif payload.type == "token_count" and (tally := TOKEN_COUNT.decode(data).payload.info):
+            return self._count(tally, entry.timestamp, line, offset + len(data))
         return None
 
-    def _open(self, meta: _Payload, when: float | None) -> None:
-        self._origin = str(meta.forked_from_id or meta.id)
+    def _open(self, meta: Thread, when: float | None) -> None:
+        self._origin = meta.forked_from_id or meta.id
         if self._session:  # a fork repeats its parent's after its own
             return
         self._copied_at = when if meta.forked_from_id else None
-        parent = meta.parent_thread_id
-        with suppress(*MALFORMED):
-            parent = parent or meta.source["subagent"]["thread_spawn"]["parent_thread_id"]
-        self._session, self._agent = (str(parent), str(meta.id)) if parent else (str(meta.id), "")
+        self._session, self._agent = (meta.parent, meta.id) if meta.parent else (meta.id, "")
 
-    def _count(self, entry: _Line, info: Json, line: int, end: int) -> Exchange | None:
-        total, last = info["total_token_usage"], info["last_token_usage"]
+    def _count(self, tally: Tally, timestamp: Json, line: int, end: int) -> Exchange | None:
+        total, last = tally.total_token_usage, tally.last_token_usage
         repeated, self._total = total == self._total, total
-        if repeated or not last.get("input_tokens"):
+        if repeated or not last.input_tokens:
             return None
         # A fork replays its parent's counts under new times, so the counts are all that names a call.
         # Two runs of one prompt can open with the same counts, though.
         scope = self._origin if total == last else "codex"
-        names = ("input_tokens", "cached_input_tokens", "output_tokens")
-        key = ":".join([scope, *(str(usage.get(name)) for usage in (total, last) for name in names)])
-        details = {"cached_tokens": last.get("cached_input_tokens")}
-        details["cache_write_tokens"] = last.get("cache_write_input_tokens")
-        response = {"model": self._context.model, "usage": {**last, "input_tokens_details": details}}
+        key = f"{scope}:{total.input_tokens}:{total.cached_input_tokens}:{total.output_tokens}:{last.input_tokens}"
+        details = {"cached_tokens": last.cached_input_tokens, "cache_write_tokens": last.cache_write_input_tokens}
+        usage = {
+            "input_tokens": last.input_tokens,
+            "input_tokens_details": details,
+            "output_tokens": last.output_tokens,
+        }
+        response = {"model": self._context.model, "usage": usage}
         exchange = Exchange(line, self._previous_end, end - self._previous_end, None, response)
-        exchange.started = self.time(self._sent or self._prompted or entry.timestamp, line)
-        if self._copied_at and (written := self.time(entry.timestamp, line)) and written - self._copied_at < _COPYING:
+        exchange.started = self.time(self._sent or self._prompted or timestamp, line)
+        if self._copied_at and (written := self.time(timestamp, line)) and written - self._copied_at < _COPYING:
             self._copied_at, exchange.started = written, None  # the time of the copy says nothing of the call
         exchange.lineage = Lineage("codex", key, self._session, self._agent, self._previous, tuple(self._events))
         if self._sent in (None, self._prompted):
@@ -115,8 +102,8 @@ class Codex(Reader):
         project = ""
         for data in stream:
             with suppress(*MALFORMED):
-                payload = _LINE.decode(data).payload or _Payload()
+                payload = PROSE.decode(data).payload
                 project = project or PureWindowsPath(payload.cwd or "").name
                 if payload.type == "user_message":
-                    return Label(msgspec.json.decode(payload.message, type=str), project)
+                    return Label(payload.message, project)
         return Label("", project)

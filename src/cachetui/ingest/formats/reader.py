@@ -25,7 +25,7 @@ class Reader(ABC):
     @staticmethod
     @abstractmethod
     def recognises(record: Json) -> bool:
-        """Whether a parsed record is of this format."""
+        """Whether a parsed record, always an object, is of this format."""
 
     @abstractmethod
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
