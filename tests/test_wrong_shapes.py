@@ -11,6 +11,7 @@ import pytest
 from sessions import ClaudeSession, CodexSession, usage, write_dump, write_lines
 from traffic import Agent, Traffic, text
 
+import cachetui
 from cachetui.errors import UnreadableError
 from cachetui.ingest import documents
 from cachetui.ingest.files import open_log
@@ -152,3 +153,13 @@ def test_a_wrong_shape_is_reported_with_its_file_and_line(tmp_path, report, writ
     write_lines(log, records)
     [problem] = report(tmp_path / "logs")["problems"]
     assert (problem["file"], problem["line"]) == (str(log), place[0] + 1)
+
+
+@pytest.mark.parametrize("bug", [TypeError, AttributeError, KeyError, IndexError])
+def test_a_bug_in_a_reader_is_not_blamed_on_the_log(tmp_path, monkeypatch, bug):
+    def feed(*_):
+        raise bug("planted")
+
+    monkeypatch.setattr(FORMATS["Codex"], "feed", feed)
+    with pytest.raises(bug, match="planted"):
+        cachetui.check(codex(tmp_path))

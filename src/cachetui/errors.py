@@ -20,5 +20,5 @@ class Problem(NamedTuple):
         return f"{self.file}:{self.line}: {self.message}" if self.line else f"{self.file} {self.message}"
 
 
-# What JSON of an unexpected shape raises on its way through code that trusts the shape.
-MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError, OverflowError)
+# What bad input raises. Readers check shapes at the edge, so that any other error is a bug and shows as one.
+MALFORMED = (ValueError, RecursionError, OverflowError)
