@@ -4,9 +4,14 @@ import re
 
 # Each starts with a literal, so that a whole request can be searched at the speed of memory.
 FORMS = {
-    "sk-": r"sk-(?<![A-Za-z0-9]sk-)(?=[a-z-]*[A-Z0-9])[A-Za-z0-9_-]{20,}",
+    # Not inside a word, though JSON's \n looks like the start of one.
+    "sk-": r"sk-(?:(?<![A-Za-z0-9]sk-)|(?<=\\[nrt]sk-))(?=[a-z-]*[A-Z0-9])[A-Za-z0-9_-]{20,}",
     "AIza": r"AIza[A-Za-z0-9_-]{35}(?![A-Za-z0-9+/])",
     "AKIA": r"AKIA[A-Z0-9]{16}(?![A-Za-z0-9+/])",
+    "ASIA": r"ASIA[A-Z0-9]{16}(?![A-Za-z0-9+/])",
+    "ya29.": r"ya29\.[A-Za-z0-9_.-]{30,}",
+    "-Signature=": r"-Signature=[A-Za-z0-9%]{30,}",  # of a presigned URL, like the next
+    "-Security-Token=": r"-Security-Token=[A-Za-z0-9%+/=]{30,}",
     "ghp_": r"ghp_[A-Za-z0-9]{30,}",
     "github_pat_": r"github_pat_[A-Za-z0-9_]{30,}",
     "xoxb-": r"xoxb-[A-Za-z0-9-]{20,}",
