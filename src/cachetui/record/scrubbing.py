@@ -1,4 +1,4 @@
-"""Keeps credentials out of the log."""
+"""Finds the credentials that a call is made with, and replaces credentials wherever they stand."""
 
 import hashlib
 import re
@@ -8,32 +8,21 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import orjson
 
 from cachetui.credentials import FORMS
-from cachetui.ingest.exchange import Json
 
-_REQUEST_HEADERS = re.compile(r"anthropic-(beta|version)|openai-beta|x-claude-code-session-id|x-stainless-retry-count")
-_RESPONSE_HEADERS = re.compile(r"(x-)?request-id|retry-after(-ms)?|(anthropic|x)-ratelimit-[\w-]+|openai-processing-ms")
 _QUERY = {"beta", "api-version", "alt"}
-_CARRIES_A_SECRET = re.compile(r"auth|key|token|secret|cookie|password|sig")
-_TOKEN_IN_PATH = re.compile(r"(?<!/model)(?<!/models)(?<!/deployments)/(?=[^/]*\d)[\w.~%=+-]{20,}(?=/|$)")
+_TOKEN_IN_PATH = re.compile(r"(?<!/model)(?<!/models)(?<!/deployments)/(?=[^/]*\d)([\w.~%=+-]{20,})(?=/|$)")
 _KEY_FORMS = {start.encode(): re.compile(form.encode()) for start, form in FORMS.items()}
-_SECRET_FIELDS = ("api_key", "authorization", "authorization_token", "headers", "extra_headers")
-_SHORTEST_SECRET = 12  # a shorter one, such as "dummy", would match ordinary words
+_WORD_BREAK = re.compile(r"[-. ]|(?<=[a-z0-9])(?=[A-Z])")
+_SECRET_NAME = re.compile(
+    r"secret|passw|passphrase|credential|authori[sz]ation|authentication|cookie|connection_string"
+    r"|(key|token|api_keys|(^|_)(auth|sig|signature|jwt|bearer|pat))(_id|_value)?$"
+)
+_HARMLESS_NAME = re.compile(r"cache_key$|(^|_)(bos|eos|pad|stop)_token")
 
 
-def request_headers(headers: Mapping[str, str]) -> dict[str, str]:
-    return _allowed(headers, _REQUEST_HEADERS)
-
-
-def response_headers(headers: Mapping[str, str]) -> dict[str, str]:
-    return _allowed(headers, _RESPONSE_HEADERS)
-
-
-def _allowed(headers: Mapping[str, str], names: re.Pattern[str]) -> dict[str, str]:
-    kept: dict[str, str] = {}
-    for name, value in ((name.lower(), value) for name, value in headers.items()):
-        if names.fullmatch(name):
-            kept[name] = ",".join(filter(None, (kept.get(name), value.encode(errors="replace").decode())))
-    return kept
+def names_a_secret(name: str) -> bool:
+    words = _WORD_BREAK.sub("_", name).lower()
+    return bool(_SECRET_NAME.search(words)) and not _HARMLESS_NAME.search(words)
 
 
 def public_url(url: str) -> str:
@@ -43,33 +32,33 @@ def public_url(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path, query=query, fragment="").geturl()
 
 
-def secrets_of(url: str, headers: Mapping[str, str]) -> set[bytes]:
-    """What this call authenticates with, wherever else it may be repeated."""
+def secrets_of(url: str, headers: Mapping[str, str]) -> set[str]:
+    """What a call authenticates with."""
     parts = urlsplit(url)
     named = [*headers.items(), *parse_qsl(parts.query), ("password", parts.password or "")]
-    values = (value.rpartition(" ")[2] for name, value in named if _CARRIES_A_SECRET.search(name.lower()))
-    return {value.encode(errors="replace") for value in values if len(value) >= _SHORTEST_SECRET}
+    secrets = {value.rpartition(" ")[2] for name, value in named if names_a_secret(name)}
+    return secrets | set(_TOKEN_IN_PATH.findall(parts.path))
 
 
-def without_secret_fields(request: bytes) -> bytes:
-    """Some APIs take the keys of gateways and MCP servers in the request's body."""
-    if not any(b'"%b"' % field.encode() in request for field in _SECRET_FIELDS):
-        return request
-    body: Json = orjson.loads(request)
-    servers = [server for key in ("mcp_servers", "tools") if isinstance(body.get(key), list) for server in body[key]]
-    for holder in (body, *(server for server in servers if isinstance(server, dict))):
-        holder.update({field: "redacted" for field in _SECRET_FIELDS if holder.get(field)})
-    return orjson.dumps(body)
+def without_secrets(document: bytes, secrets: Iterable[str], shortest: int) -> bytes:
+    for secret in sorted(secrets, key=len, reverse=True):  # one may hold another
+        if len(secret) >= shortest:
+            text = secret.encode(errors="replace").decode()
+            # Twice where the JSON stands in a string, as in a stream or an error's message.
+            for spelling in {_escaped(text), _escaped(_escaped(text))}:
+                document = document.replace(spelling.encode(), _stand_in(text.encode()))
+    return document
 
 
-def without_keys(line: bytes, secrets: Iterable[bytes]) -> bytes:
-    for secret in secrets:
-        if b'"' not in secret and b"\\" not in secret:
-            line = line.replace(secret, _stand_in(secret))
+def without_known_keys(document: bytes) -> bytes:
     for start, form in _KEY_FORMS.items():
-        if start in line:
-            line = form.sub(lambda key: _stand_in(key[0]), line)
-    return line
+        if start in document:
+            document = form.sub(lambda key: _stand_in(key[0]), document)
+    return document
+
+
+def _escaped(text: str) -> str:
+    return orjson.dumps(text)[1:-1].decode()
 
 
 def _stand_in(secret: bytes) -> bytes:
