@@ -22,9 +22,9 @@ from upstream import Upstream
 pytest_plugins = ["recorder_fixtures"]
 
 
-@pytest.mark.parametrize("compressed", [False, True])
-def test_calls_are_logged_as_they_were_sent_and_answered(recorded, upstream, logs, report, compressed):
-    upstream.compresses, upstream.failures = compressed, [529]
+@pytest.mark.parametrize("encoding", [None, "gzip"])
+def test_calls_are_logged_as_they_were_sent_and_answered(recorded, upstream, logs, report, encoding):
+    upstream.encoding, upstream.failures = encoding, [529]
     with recorded() as sdk:
         assert sdk.messages.create(**CALL).content[0].text == "Done."
         with sdk.messages.stream(**CALL) as stream:
@@ -49,8 +49,11 @@ def test_chunks_arrive_as_they_are_sent_and_unchanged(recorded, upstream):
         assert first + b"".join(chunks) == upstream.sent[0]
 
 
-@pytest.mark.parametrize("closes", [True, False])
-def test_an_abandoned_stream_is_logged_with_its_input_counts(recorded, upstream, logs, report, closes):
+@pytest.mark.parametrize(
+    ("closes", "encoding"), [(True, None), (False, None), (True, "gzip"), (False, "gzip"), (True, "deflate")]
+)
+def test_an_abandoned_stream_is_logged_with_its_input_counts(recorded, upstream, logs, report, closes, encoding):
+    upstream.encoding = encoding
     upstream.rest_of_stream.clear()
     with recorded() as sdk:
         stream = sdk.messages.create(**CALL, stream=True)
@@ -62,8 +65,9 @@ def test_an_abandoned_stream_is_logged_with_its_input_counts(recorded, upstream,
     assert counts(report(logs)) == billed(upstream.anthropic)
 
 
-def test_a_stream_cut_short_upstream_is_cut_short_for_the_caller(recorded, upstream, logs):
-    upstream.cuts_streams = True
+@pytest.mark.parametrize("encoding", [None, "gzip"])
+def test_a_stream_cut_short_upstream_is_cut_short_for_the_caller(recorded, upstream, logs, encoding):
+    upstream.cuts_streams, upstream.encoding = True, encoding
     with recorded() as sdk, pytest.raises(Exception, match=r"(?i)incomplete|connection"):
         list(sdk.messages.create(**CALL, stream=True))
     assert "message_start" in logged(logs)[0]["response"]
@@ -79,7 +83,7 @@ def test_no_credential_is_stored_and_only_the_owner_can_read(recorded, upstream,
     }
     with recorded() as sdk, pytest.raises(anthropic.AuthenticationError):
         sdk.messages.create(**CALL | {"system": "KEY=sk-proj-SECRET0123456789abcdefghij"}, **extras)
-    [path] = logs.iterdir()
+    [path] = logs.glob("*.jsonl")
     assert not re.search(f"SECRET|{KEY}", path.read_text())
     assert (logs.stat().st_mode & 0o777, path.stat().st_mode & 0o777) == (0o700, 0o600)
     assert upstream.received[0][1].items() >= {("x-custom", "SECRETHEADER")}
@@ -154,7 +158,8 @@ def test_the_openai_sdk_through_the_proxy(upstream, logs, report):
             }
         ]
         messages[0]["content"] = f"09:01 {RULES}"
-        list(sdk.chat.completions.create(model="gpt-4o", messages=[*messages, messages[1]], stream=True))
+        streamed = {"stream": True, "stream_options": {"include_usage": True}}
+        list(sdk.chat.completions.create(model="gpt-4o", messages=[*messages, messages[1]], **streamed))
     assert only_break(report(logs))["pattern"] == "clock"
 
 
@@ -213,6 +218,7 @@ def test_a_program_named_claude_gets_the_body_dump_and_no_proxy(logs, tmp_path):
     stand_in.chmod(0o700)
     done = subprocess.run([*RECORD, "-o", logs, "--", stand_in], capture_output=True, text=True, check=True)
     [index] = logs.glob("claude-*/index.jsonl")
+    assert (index.parent / ".gitignore").read_text().endswith("*\n")
     assert (done.stdout.strip(), index.stat().st_mode & 0o077) == (os.environ["ANTHROPIC_BASE_URL"], 0)
 
 

@@ -3,23 +3,33 @@
 import asyncio
 import os
 import shutil
-import sys
 import tempfile
 import time
 from argparse import Namespace
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from yarl import URL
 
-from cachetui.display import counted, safe
+from cachetui.display import counted
 from cachetui.errors import UsageError
-from cachetui.record.log import CallLog
+from cachetui.record.forwarder import LOOPBACK, SIGNED_CALLS
+from cachetui.record.log import CallLog, hide_from_git, make_folder, say
 from cachetui.record.program import run_program
-from cachetui.record.proxy import LOOPBACK, proxy
+from cachetui.record.proxy import proxy
 
-_PROVIDERS = {"ANTHROPIC_BASE_URL": "https://api.anthropic.com", "OPENAI_BASE_URL": "https://api.openai.com/v1"}
+_PROVIDERS = {
+    "ANTHROPIC_BASE_URL": "https://api.anthropic.com",
+    "OPENAI_BASE_URL": "https://api.openai.com/v1",
+    "GOOGLE_GEMINI_BASE_URL": "https://generativelanguage.googleapis.com",
+}
 _NOT_FOUND = 127
+
+
+class _Upstream(NamedTuple):
+    url: URL  # as the user gave it
+    base_path: str  # of the base URL that the program is given
 
 
 def run_record(options: Namespace) -> int:
@@ -29,37 +39,41 @@ def run_record(options: Namespace) -> int:
     if not 0 <= options.port < 2**16:
         raise UsageError("--port must be from 0 to 65535")
     if command and not shutil.which(command[0]):
-        _say(f"{command[0]}: command not found")
+        say(f"{command[0]}: command not found")
         return _NOT_FOUND
     log = CallLog(options.output)
-    log.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(log.folder)
     if command and Path(command[0]).stem == "claude" and not options.upstream:
         return _with_body_dump(command, log.folder)
     status = 0
     with suppress(KeyboardInterrupt):
         status = asyncio.run(_through_proxies(command, _upstreams(options.upstream), log, options.port))
-    advice = "" if log.count or not command else f" Does the program honour {' or '.join(_PROVIDERS)}?"
-    _say(f"recorded {counted(log.count, 'call')} in {options.output}.{advice}")
+    say(f"recorded {counted(log.count, 'call')} in {options.output}.")
+    if command and not log.count:
+        say(f"does the program honour {' or '.join(_PROVIDERS)}? {SIGNED_CALLS}")
     return status
 
 
 def _with_body_dump(command: list[str], folder: Path) -> int:
     """Claude Code behaves differently behind a proxy, and can write its own requests."""
     dump = Path(tempfile.mkdtemp(prefix=f"claude-{time.strftime('%Y%m%d-%H%M%S')}-", dir=folder))
+    hide_from_git(dump)
     status = asyncio.run(run_program(command, {"OTEL_LOG_RAW_API_BODIES": f"file:{dump}"}))
     for path in dump.glob("*.json*"):
         path.chmod(0o600)
-    _say(f"Claude Code's requests are in {dump}.")
+    say(f"Claude Code's requests are in {dump}.")
     return status
 
 
-def _upstreams(named: str | None) -> dict[str, URL]:
+def _upstreams(named: str | None) -> dict[str, _Upstream]:
     if not named:
-        return {name: _parse(os.environ.get(name) or default, name) for name, default in _PROVIDERS.items()}
+        urls = {name: _parse(os.environ.get(name) or default, name) for name, default in _PROVIDERS.items()}
+        return {name: _Upstream(url, url.raw_path_qs) for name, url in urls.items()}
     url = _parse(named, "--upstream")
-    root = url.path.rstrip("/").removesuffix("/v1")  # the Anthropic SDK adds /v1 itself, and OpenAI's does not
-    paths = (root, url.path.rstrip("/") or "/v1")
-    return {name: url.with_path(path, keep_query=True) for name, path in zip(_PROVIDERS, paths, strict=True)}
+    path = url.path.rstrip("/")
+    # Only OpenAI's SDK does not add the API's version itself.
+    paths = dict.fromkeys(_PROVIDERS, path.removesuffix("/v1")) | {"OPENAI_BASE_URL": path or "/v1"}
+    return {name: _Upstream(url, url.with_path(base, keep_query=True).raw_path_qs) for name, base in paths.items()}
 
 
 def _parse(text: str, origin: str) -> URL:
@@ -69,24 +83,19 @@ def _parse(text: str, origin: str) -> URL:
     raise UsageError(f"{origin} must be an http or https URL, such as http://localhost:8000")
 
 
-async def _through_proxies(command: list[str], upstreams: dict[str, URL], log: CallLog, port: int) -> int:
+async def _through_proxies(command: list[str], upstreams: dict[str, _Upstream], log: CallLog, port: int) -> int:
     async with AsyncExitStack() as stack:
         origins: dict[URL, URL] = {}
         environment = {}
         for name, upstream in upstreams.items():
-            server = upstream.with_path("")
+            server = upstream.url.with_path("")
             if server not in origins:
-                origins[server] = await stack.enter_async_context(proxy(upstream, log, 0 if origins else port))
-            environment[name] = f"{origins[server]}{upstream.raw_path_qs}".rstrip("/")
+                origins[server] = await stack.enter_async_context(proxy(upstream.url, log, 0 if origins else port))
+            environment[name] = f"{origins[server]}{upstream.base_path}".rstrip("/")
         if not command:
-            _say(f"recording until ctrl+c. Point clients at {' '.join(map('='.join, environment.items()))}")
+            say(f"recording until ctrl+c. Point clients at {' '.join(map('='.join, environment.items()))}")
             await asyncio.Event().wait()
         bypassed = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK)))
         if any(name.lower() in ("http_proxy", "all_proxy") for name in os.environ) and not bypassed.startswith("*,"):
             environment |= {"no_proxy": bypassed, "NO_PROXY": bypassed}
         return await run_program(command, environment)
-
-
-def _say(message: str) -> None:
-    with suppress(OSError):  # the program's exit status matters more
-        print(f"cachetui: {safe(message)}", file=sys.stderr, flush=True)
