@@ -8,6 +8,7 @@ import sys
 import pytest
 from checks import billed, counts
 from traffic import Agent, Traffic
+from zones import local_zone as local_zone
 
 from cachetui.engine import index, loader
 from cachetui.locations import cache_folder
@@ -53,6 +54,15 @@ def test_appended_and_replaced_files_are_noticed(traffic, log, reads, report, tm
     other = Agent(Traffic(5)).run(1).traffic
     other.save(tmp_path / "b").replace(log)
     assert counts(report(log)) == billed(other)
+
+
+def test_another_time_zone_is_noticed(log, reads, report, local_zone):
+    log.write_bytes(log.read_bytes().replace(b"+00:00", b""))
+    starts = []
+    for zone in ("CST6", "CST-8", "CST-8"):
+        local_zone(zone)
+        starts.append(report(log)["turns"][0]["started_at"][11:16])
+    assert (starts, len(reads)) == (["20:00", "06:00", "06:00"], 2)
 
 
 def test_new_code_is_noticed(log, reads, report, monkeypatch):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import orjson
 
-from cachetui.ingest.decoding import epoch
 from cachetui.ingest.exchange import Json
+from cachetui.ingest.times import epoch
 from cachetui.locations import bundled
 
 SAMPLE = "checkout-agent.jsonl"

@@ -18,12 +18,13 @@ from cachetui.locations import cache_folder
 MAX_SIZE = 2**29
 _SETTLED = 2  # seconds; a file changed more recently could change again without its times showing it
 _MOST_PENDING = 2**21  # bytes
+_EVERY_WEEK = range(1_700_000_000, 2_100_000_000, 7 * 86400)  # from 2023 to 2036
 
 
 class Index:
     def __init__(self) -> None:
         self._path = cache_folder() / "index.sqlite"
-        self._code = _code_stamp()
+        self._code = _code_stamp() + _zone_stamp()
         self._run = os.urandom(8)
         self._pending: list[tuple[str, int, bytes, str, int, float, bytes]] = []
         self._pending_size = 0
@@ -108,6 +109,12 @@ DELETE FROM parts WHERE name IN (
 
 def _hashed(name: str) -> str:
     return xxh3_64_hexdigest(os.fsencode(name))
+
+
+def _zone_stamp() -> str:
+    """Times with no zone are read as local ones. A zone's name would not do: several share each."""
+    offsets = [time.localtime(moment).tm_gmtoff for moment in _EVERY_WEEK]
+    return xxh3_64_hexdigest(repr(offsets).encode())
 
 
 def _code_stamp() -> str:

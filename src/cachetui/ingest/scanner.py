@@ -9,16 +9,18 @@ import msgspec
 
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest import documents
-from cachetui.ingest.decoding import mend
+from cachetui.ingest.decoding import mend, prefix_of
 from cachetui.ingest.exchange import Exchange
 from cachetui.ingest.files import BUFFER, MAX_LINE, MAX_NOISE, TOO_LONG
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.recognition import Layout
+from cachetui.ingest.times import time_in
 
 T = TypeVar("T")
 
 TORN = "not valid JSON: the last line is cut short"
 _NOISY_LINE = 5000  # bytes; a longer line counts as several
+_LONGEST_PREFIX = 500  # bytes in which a time is looked for
 _ONLY_NOISE = f"stopped here, after more than the limit of {MAX_NOISE:,} lines or 1 GB with no record"
 _PADDING = codecs.BOM_UTF8 + b"\0 \t\r\n"  # NULs: truncated under a writer that kept its place
 
@@ -48,6 +50,7 @@ class Scanner(Generic[T]):
         self._reader = FORMATS[layout.format](path, lambda line, message: problems.append((line, message)))
         self._found: list[T] = []
         self._noise = 0
+        self._logged_at: dict[int, str] = {}  # the time in a line's prefix, until its call is complete
 
     def read(self, stream: BinaryIO, *, until: float = float("inf"), growing: bool = False) -> list[T]:
         """Reads the lines that start before `until`. The half-written end of a `growing` file is left for later."""
@@ -114,10 +117,15 @@ class Scanner(Generic[T]):
         except ValueError:
             is_torn = not self.layout.document and not data.endswith(b"\n")
             raise UnreadableError(TORN if is_torn else "not valid JSON") from None
+        if logged_at := time_in(prefix_of(data)[:_LONGEST_PREFIX].decode(errors="replace")):
+            self._logged_at[line] = logged_at
         exchange = self._reader.feed(mended, line, self.offset)
         return exchange and msgspec.structs.replace(exchange, length=len(data))
 
     def _keep(self, exchange: Exchange) -> None:
+        logged_at = self._logged_at.pop(exchange.line, None)
+        if logged_at and exchange.started is None and (when := self._reader.time(logged_at, exchange.line)):
+            exchange.started = when - (exchange.duration or 0)  # a line that knows its duration was written at the end
         try:
             if (kept := self._convert(exchange)) is not None:
                 self._found.append(kept)

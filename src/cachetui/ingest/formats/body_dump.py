@@ -1,5 +1,6 @@
 """Claude Code's body dump: an index.jsonl that pairs request and response files."""
 
+from datetime import UTC
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
@@ -31,6 +32,7 @@ _ANY = msgspec.json.Decoder()
 
 class BodyDump(Reader):
     self_contained = False
+    zone = UTC
 
     @staticmethod
     def recognises(record: Json) -> bool:

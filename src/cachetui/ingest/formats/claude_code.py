@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import UTC
 from pathlib import PureWindowsPath
 from typing import BinaryIO
 
@@ -35,6 +36,7 @@ class Reply(Struct, gc=False):
 
 class ClaudeCode(Reader):
     independent_lines = False
+    zone = UTC
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)

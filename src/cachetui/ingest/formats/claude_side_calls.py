@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC
 from pathlib import Path
 
 import msgspec
@@ -54,6 +55,7 @@ _RECORD = msgspec.json.Decoder(_Record)
 
 class ClaudeSideCalls(Reader):
     independent_lines = False
+    zone = UTC
     self_contained = False
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC
 from pathlib import PureWindowsPath
 from typing import BinaryIO
 
@@ -26,6 +27,7 @@ _CARRIES_A_PROMPT = {"user_message", "function_call_output", "custom_tool_call_o
 
 class Codex(Reader):
     independent_lines = False
+    zone = UTC
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)

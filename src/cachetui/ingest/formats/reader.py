@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from datetime import tzinfo
 from typing import BinaryIO, ClassVar, NamedTuple
 
 from cachetui.errors import MALFORMED
-from cachetui.ingest.decoding import epoch
 from cachetui.ingest.exchange import Exchange, Json
+from cachetui.ingest.times import epoch
 
 
 class Label(NamedTuple):
@@ -17,6 +18,7 @@ class Label(NamedTuple):
 class Reader(ABC):
     independent_lines: ClassVar[bool] = True  # each record makes sense without those before it
     self_contained: ClassVar[bool] = True  # the result depends on no other file
+    zone: ClassVar[tzinfo | None] = None  # of a time that names none, where the format defines it
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         self.path = path
@@ -42,7 +44,7 @@ class Reader(ABC):
 
     def time(self, value: Json, line: int) -> float | None:
         try:
-            return epoch(value)
+            return epoch(value, self.zone)
         except MALFORMED:
             self.warn(line, "its time is ambiguous or in no known form, and is ignored; use ISO 8601 or epoch time")
             return None
