@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import logging.handlers
 import random
 import shutil
 
@@ -10,11 +11,13 @@ import pytest
 from checks import billed, counts, verdicts
 from sessions import ClaudeSession, CodexSession
 from traffic import START, Agent, Traffic
+from watchdog.events import FileMovedEvent
 
 from cachetui.engine import follower
 from cachetui.engine import session as engine_session
 from cachetui.engine.live import Live
 from cachetui.engine.session import Session
+from cachetui.ingest import tail
 from cachetui.report.json_report import json_report
 
 
@@ -120,6 +123,39 @@ def test_rotation(traffic, calls, folder, report, rotate, follows_folder, bare):
             following.poll()
     append(path, calls[5])
     assert verdicts(following.poll()) == verdicts(report(b"".join(calls)))
+
+
+def test_pythons_rotating_handler_with_old_rotations_at_the_start(traffic, folder):
+    handler = logging.handlers.RotatingFileHandler(folder / "a.log", maxBytes=1, backupCount=3, encoding="utf-8")
+    agent = Agent(traffic, tools=[])
+
+    def log_a_call():
+        handler.emit(logging.makeLogRecord({"msg": json.dumps(agent.step(size=60))}))
+
+    for _ in range(6):
+        log_a_call()
+    following = Following(folder / "a.log")
+    for _ in range(40):
+        log_a_call()
+        following.poll()
+    handler.close()
+    assert [turn["id"] for turn in following.poll()["turns"]] == [line["response"]["id"] for line in traffic.lines[5:]]
+
+
+def test_a_new_file_with_the_inode_of_an_old_rotation(traffic, calls, folder):
+    (folder / "a.log.1").write_bytes(calls[0])
+    following = Following(folder / "a.log")
+    (folder / "a.log.1").rename(folder / "a.log").write_bytes(b"".join(calls[1:]))
+    assert counts(following.poll())[0] == 5
+
+
+def test_a_file_event_is_enough_to_find_a_rotation(calls, folder, monkeypatch):
+    monkeypatch.setattr(tail, "_FULL_SCAN_SHARE", 1e-12)
+    watcher = tail.Tail([str(folder / "a.log")], print)
+    watcher.look()
+    (folder / "a.log.1").write_bytes(calls[0])
+    watcher.on_any_event(FileMovedEvent(str(folder / "a.log"), str(folder / "a.log.1")))
+    assert [path for path, _ in watcher.look()] == [str(folder / "a.log.1")]
 
 
 def test_lines_written_just_before_a_deletion_are_kept(traffic, calls, folder):

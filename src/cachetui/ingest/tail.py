@@ -30,11 +30,21 @@ def signature(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def _version(found: Found) -> tuple[object, int, int]:
+    """Survives a rename. An inode alone would not do, since a new file is often given that of a deleted one."""
+    path, status = found
+    return identity(path, status), status.st_size, status.st_mtime_ns
+
+
+def _is_rotation(path: Path, of: Path) -> bool:
+    return path.parent == of.parent and path.name.startswith((f"{of.name}.", f"{of.name}-"))
+
+
 class Tail(events.FileSystemEventHandler):
     def __init__(self, roots: list[str], complain: Callable[[str, str], None]) -> None:
         self._roots, self._complain = roots, complain
-        self._old_rotations = {identity(*found) for found in find(self._rotations(), complain)}
-        self._old_rotations -= {identity(*found) for found in find(filter(os.path.isfile, roots), complain)}
+        self._old_rotations = {_version(found) for found in find(self._rotations(), complain)}
+        self._old_rotations -= {_version(found) for found in find(filter(os.path.isfile, roots), complain)}
         self._real_roots = {root: Path(os.path.realpath(root)) for root in roots}  # as file events spell them
         self._touched: set[str] = set()
         self._wake = threading.Event()
@@ -64,24 +74,25 @@ class Tail(events.FileSystemEventHandler):
 
     def look(self, *, everywhere: bool = False) -> list[Found]:
         """Files that may have changed, oldest first."""
-        touched = [self._touched.pop() for _ in range(len(self._touched))]
+        touched = [Path(self._touched.pop()) for _ in range(len(self._touched))]
         started = time.monotonic()
         if everywhere or started >= self._next_full_scan:
             found = list(find([*self._roots, *self._rotations()], self._complain))
             self._next_full_scan = started + (time.monotonic() - started) / _FULL_SCAN_SHARE
         else:
             found = list(find(self._as_followed(touched), self._complain))
-        found = [each for each in found if identity(*each) not in self._old_rotations]
+        found = [each for each in found if _version(each) not in self._old_rotations]
         return sorted(found, key=lambda each: each[1].st_mtime_ns)
 
-    def _as_followed(self, touched: list[str]) -> Iterable[str]:
+    def _as_followed(self, touched: list[Path]) -> Iterable[str]:
         for root, real in self._real_roots.items():
-            inside = [path.relative_to(real).parts for path in map(Path, touched) if path.is_relative_to(real)]
+            inside = [path.relative_to(real).parts for path in touched if path.is_relative_to(real)]
             yield from (os.path.join(root, *parts) for parts in inside if all(map(may_be_log, parts)))  # noqa: PTH118
+            if not real.is_dir():
+                yield from (str(Path(root).parent / path.name) for path in touched if _is_rotation(path, real))
 
     def _rotations(self) -> Iterable[str]:
         """A followed `a.log` may turn into `a.log.1` with lines that we have not yet read."""
         for root in (Path(root) for root in self._roots if not Path(root).is_dir()):
             with suppress(OSError):
-                marks = (f"{root.name}.", f"{root.name}-")
-                yield from [str(path) for path in root.parent.iterdir() if path.name.startswith(marks)]
+                yield from [str(path) for path in root.parent.iterdir() if _is_rotation(path, root)]
