@@ -3,6 +3,7 @@
 import gzip
 import json
 import logging.handlers
+import os
 import random
 import shutil
 
@@ -10,7 +11,7 @@ import formats
 import pytest
 from checks import billed, counts, verdicts
 from sessions import ClaudeSession, CodexSession
-from traffic import START, Agent, Traffic
+from traffic import START, Agent, Traffic, stamp
 from watchdog.events import FileMovedEvent
 
 from cachetui.engine import follower
@@ -22,8 +23,8 @@ from cachetui.report.json_report import json_report
 
 
 class Following:
-    def __init__(self, *roots):
-        self.live = Live(list(map(str, roots)), Session(None), follow=True)
+    def __init__(self, *roots, since=None):
+        self.live = Live(list(map(str, roots)), Session(None, since), follow=True)
         *_, self.update = self.live.load()
 
     def poll(self):
@@ -156,6 +157,22 @@ def test_a_file_event_is_enough_to_find_a_rotation(calls, folder, monkeypatch):
     (folder / "a.log.1").write_bytes(calls[0])
     watcher.on_any_event(FileMovedEvent(str(folder / "a.log"), str(folder / "a.log.1")))
     assert [path for path, _ in watcher.look()] == [str(folder / "a.log.1")]
+
+
+def test_since_changes_no_verdict_whenever_the_files_were_written(traffic, agent, folder, report):
+    agent.run(2).step(after=900)
+    for name, lines in (("old", traffic.lines[:2]), ("new", traffic.lines[2:])):
+        (folder / name).write_bytes(traffic.encode(lines))
+        os.utime(folder / name, (START - 86_400, START - 86_400))
+    [last] = report(folder)["turns"][2:]
+    assert last["cause"] == "expired"
+    assert report(folder, "--since", stamp(START + 500))["turns"] == [last]
+    assert Following(folder, since=START + 500).poll()["turns"] == [last]
+
+
+def test_since_may_leave_nothing_of_a_log_that_has_a_bad_line(calls, report):
+    result = report(calls[0] + b"oops\n", "--since", stamp(START + 500))
+    assert (result["turns"], len(result["problems"])) == ([], 1)
 
 
 def test_lines_written_just_before_a_deletion_are_kept(traffic, calls, folder):

@@ -44,10 +44,8 @@ class Follower:
         found = sorted(find(roots, session.unreadable.__setitem__), key=lambda each: -each[1].st_mtime_ns)
         self._followed = {identity(*each): _Followed(Source(*each)) for each in found}
         self._active: OrderedDict[_Followed, None] = OrderedDict()
-        recent = [
-            each.source for each in self._followed.values() if each.source.status.st_mtime >= (session.since or 0)
-        ]
-        self.loader = Loader(recent, session.index, growing=follow, workers=workers, background=True)
+        sources = [followed.source for followed in self._followed.values()]
+        self.loader = Loader(sources, session.index, growing=follow, workers=workers, background=True)
 
     def load(self) -> Iterator[None]:
         """Reads what was there at the start, newest first. Yields after each step."""

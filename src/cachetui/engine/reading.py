@@ -34,30 +34,30 @@ def read_logs(
     with ExitStack() as stack:
         roots = seekable((os.fspath(path) for path in paths), names, stack)
         sources = [Source(*found) for found in find(roots, unreadable.__setitem__)]
-        recent = [source for source in sources if source.status.st_mtime >= (since or 0)]
-        loader = Loader(recent, index, growing=False, workers=workers)
+        loader = Loader(sources, index, growing=False, workers=workers)
         stack.callback(loader.close)
 
         from cachetui.engine.session import Session  # only now, so that the logs are read while the analysis loads
 
         session = Session(index, since, merge_copies=merge_copies)
         session.names, session.unreadable = names, unreadable
-        file, lines = None, 0
+        file, lines, has_calls = None, 0, False
         for source, batch in loader:
             if not batch.start:
                 file, lines = session.open_file(source, batch), 0
             if file:
                 session.take(file, batch, lines)
                 lines += batch.lines
+                has_calls |= bool(batch.calls)
                 # One long file is nearly in order, and can be replayed while the rest of it is being read.
-                if len(recent) == 1 and batch.start and not session.unsettled:
+                if len(sources) == 1 and batch.start and not session.unsettled:
                     session.advance(hold_back=_LONGEST_CALL)
         session.advance()
         for _ in session.settle() if session.unsettled else ():
             pass
         session.save()
         findings = session.findings()
-        if not findings.turns and len(recent) == len(sources) and (findings.problems or not session.library.files):
+        if not has_calls and (findings.problems or not session.library.files):
             raise _nothing_readable(findings.problems, sources, roots)
         yield findings
 
