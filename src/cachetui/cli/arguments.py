@@ -37,7 +37,12 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         )
 
     logs, screen = argparse.ArgumentParser(add_help=False), argparse.ArgumentParser(add_help=False)
-    logs.add_argument("paths", nargs="*", metavar="PATH", help="files and folders (default: your own sessions)")
+    logs.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="files, folders, pipes, or - for standard input (default: your own sessions)",
+    )
     logs.add_argument("--since", type=_moment, metavar="WHEN", help="such as 90m, 3d, today, yesterday or 2026-12-01")
     screen.add_argument("--theme", metavar="NAME", help="dark, light, high-contrast or your own; it is remembered")
 
@@ -46,9 +51,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     command("open", "open logs or archives in the terminal UI (same as: cachetui PATH)", logs, screen)
     command("demo", "play a synthetic sample as if it were live", screen)
 
-    form = command(
-        "report", "print totals, causes and advice; - reads standard input", logs
-    ).add_mutually_exclusive_group()
+    form = command("report", "print totals, causes and advice", logs).add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="every turn, for programs")
     form.add_argument("--share", action="store_true", help="Markdown for a bug report, with no prompt text")
 

@@ -13,7 +13,8 @@ from cachetui.cli.own_sessions import own_sessions
 from cachetui.engine.index import Index
 from cachetui.engine.live import Live
 from cachetui.engine.loader import cores
-from cachetui.engine.reading import STANDARD_INPUT, require_a_log, seekable
+from cachetui.engine.pipes import STANDARD_INPUT, followable, seekable
+from cachetui.engine.reading import require_a_log
 from cachetui.engine.session import Session
 from cachetui.errors import UsageError
 
@@ -34,16 +35,22 @@ def run_demo(options: Namespace) -> int:
 
 def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = False) -> int:
     gc.disable()  # start-up makes no garbage
-    if STANDARD_INPUT in paths:
-        raise UsageError("the UI needs standard input for its keys; use a file, or `cachetui report -`")
+    is_piped = not {STANDARD_INPUT, "/dev/stdin"}.isdisjoint(paths)
+    if is_piped and sys.stdin.isatty():
+        raise UsageError("nothing is piped in; run it as `PROGRAM | cachetui tail -`")
     session = Session(Index(), options.since)
     if demo:
         session.names[str(Path(paths[0], SAMPLE))] = SAMPLE
     with ExitStack() as stack:
-        # A folder to follow may not exist yet, as when the recorder is started second.
-        roots = own_sessions() if not paths else paths if follow else seekable(paths, session.names, stack)
-        if paths and not follow:
+        if not paths:
+            roots = own_sessions()
+        elif follow:  # a folder may not exist yet, as when the recorder is started second
+            roots = followable(paths, session.names, stack, session.unreadable.__setitem__)
+        else:
+            roots = seekable(paths, session.names, stack)
             require_a_log(roots, session.names)
+        if is_piped and sys.stdout.isatty():
+            _take_keys_from_the_terminal()
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise UsageError("the UI needs a terminal; `cachetui report` prints the same findings")
         live = Live(roots, session, follow=follow, workers=cores())
@@ -57,6 +64,13 @@ def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = Fal
         _keep_keys_responsive()
         app.run()
     return app.return_code or 0
+
+
+def _take_keys_from_the_terminal() -> None:
+    """Textual reads keys from standard input, on which the log came."""
+    terminal = os.open("CONIN$" if sys.platform == "win32" else os.ttyname(sys.stdout.fileno()), os.O_RDWR)
+    os.dup2(terminal, sys.stdin.fileno())
+    os.close(terminal)
 
 
 def _keep_keys_responsive() -> None:

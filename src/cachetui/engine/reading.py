@@ -1,16 +1,13 @@
 """Reads logs once, from start to end."""
 
 import os
-import shutil
-import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cachetui.engine.index import Index
 from cachetui.engine.loader import Loader, Source
+from cachetui.engine.pipes import seekable
 from cachetui.errors import Problem, UnreadableError, UsageError
 from cachetui.ingest.files import find
 from cachetui.ingest.formats import EXPECTED
@@ -19,7 +16,6 @@ from cachetui.ingest.recognition import recognise
 if TYPE_CHECKING:
     from cachetui.analysis.summary.findings import Findings
 
-STANDARD_INPUT = "-"
 _LONGEST_CALL = 300  # seconds, in all but rare cases; a call is logged when it ends
 _QUICK_TO_RECOGNISE = 2**24  # bytes
 
@@ -60,24 +56,6 @@ def read_logs(
         if not has_calls and (findings.problems or not session.library.files):
             raise _nothing_readable(findings.problems, sources, roots)
         yield findings
-
-
-def seekable(paths: Iterable[str], names: dict[str, str], stack: ExitStack) -> list[str]:
-    """Copies each pipe to a private file, since a diff rereads its requests."""
-    roots = []
-    for path in paths:
-        if path != STANDARD_INPUT and not os.path.lexists(path):
-            raise UsageError(f"{path}: no such file or folder")
-        if path == STANDARD_INPUT or Path(path).is_fifo():
-            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cachetui-")), "piped")
-            with (
-                copy.open("wb") as target,
-                sys.stdin.buffer if path == STANDARD_INPUT else Path(path).open("rb") as pipe,
-            ):
-                shutil.copyfileobj(pipe, target)
-            names[str(copy)], path = path, str(copy)
-        roots.append(path)
-    return roots
 
 
 def require_a_log(roots: list[str], names: dict[str, str]) -> None:
