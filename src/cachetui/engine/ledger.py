@@ -1,12 +1,13 @@
 """Counts each call once, however many files hold it and however often they are read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count
 from sys import intern
 
 from msgspec.structs import replace
 
-from cachetui.ingest.exchange import Lineage
+from cachetui.engine.copies import Names, is_answered, is_copy, is_from_transcript
+from cachetui.engine.witnesses import Witnesses, combined, is_another_witness
 from cachetui.ingest.library import Library, LogFile
 from cachetui.providers.call import Call, Preamble, Route
 
@@ -16,34 +17,38 @@ Place = tuple[float, tuple[object, ...], int]
 
 
 class Ledger:
+    """A record is what one log says of a call. Most calls have one, which then stands for the call."""
+
     def __init__(self, library: Library, merge_copies: bool) -> None:
-        self.calls: dict[int | str, Call] = {}
+        self.calls: dict[int, Call] = {}  # by the name of the first record of each
         self.fresh: list[Call] = []
         self.recounted: list[Call] = []  # fuller copies of calls that were handed over before
         self.revised = False  # some call was replaced, so that what was concluded from it is in doubt
         self._library, self._files, self._merge_copies = library, library.files, merge_copies
+        self._names = Names(across_files=merge_copies)
+        self._groups: dict[int, dict[int, Call]] = {}  # a call's records, if it has several, by the name of each
+        self._witnesses: Witnesses | None = None
+        self._has_request_log = False
         self._serials = count(1)
         self._routes: dict[Route, Route] = {}
         self._preambles: dict[Preamble, Preamble] = {}
-        self._by_request: dict[str, str] = {}
-        self._unanswered: dict[tuple[int, int], int | str] = {}
         self._last_order: dict[int, float] = {}
 
-    def add(self, file: LogFile, calls: Iterable[Call], lines_before: int) -> None:
-        order = self._last_order.get(file.number, 0)
+    def add(self, file: LogFile, calls: Sequence[Call], lines_before: int) -> None:
+        if not calls:
+            return
         for call in calls:
-            call.file, call.serial, call.client = file.number, next(self._serials), intern(call.client)
-            call.line += lines_before
-            call.route = self._routes.setdefault(call.route, call.route)
-            if outline := call.outline:
-                outline.preamble = self._preambles.setdefault(outline.preamble, outline.preamble)
+            call.file, call.serial, call.line = file.number, next(self._serials), call.line + lines_before
+            self._share_parts(call)
+        order = self._last_order.setdefault(file.number, 0)
+        self._has_request_log |= not is_from_transcript(calls[0])
+        self._index_if_logs_may_overlap()
+        for name, call in zip(self._names.of(file, calls), calls, strict=True):
             order = call.order = call.started or order
-            if lineage := call.lineage:
-                lineage.session, lineage.client = intern(lineage.session), intern(lineage.client)
-            if lineage and lineage.key:
-                self._add_named(call, lineage)
-            else:
-                self._add_logged(file, call)
+            previous = self._record(hash(call.lineage.previous)) if call.lineage and call.lineage.previous else None
+            if previous and call.order <= previous.order:
+                call.order = previous.order + _MOMENT
+            self._enter(name, call)
         self._last_order[file.number] = order
 
     def in_order(self, calls: Iterable[Call]) -> list[Call]:
@@ -52,56 +57,63 @@ class Ledger:
     def place(self, call: Call) -> Place:
         return call.order, self._files[call.file].rank, call.line
 
-    def _add_logged(self, file: LogFile, call: Call) -> None:
-        """Gateways and test recorders reuse ids, so only a record that is the same throughout is a copy."""
-        outline, usage = call.outline, call.usage
-        prompt = outline and (outline.preamble.tools, outline.preamble.system, outline.messages)
-        content = prompt, usage and (usage.read, usage.output)
-        place = (file.family, call.line) if not (call.id and call.started) else None
-        key = hash((call.id, call.started, call.failure, content, place, self._merge_copies or call.file))
-        while (known := self.calls.get(key)) and known.file == call.file and known.line != call.line:
-            key += 1  # one file that says the same twice made the call twice
-        if known:
-            if known.file != call.file:
-                self._library.copies[known.file, known.line] = call.file, call.line, call.offset, call.length
+    def _share_parts(self, call: Call) -> None:
+        """Saves memory."""
+        call.client, call.route = intern(call.client), self._routes.setdefault(call.route, call.route)
+        if outline := call.outline:
+            outline.preamble = self._preambles.setdefault(outline.preamble, outline.preamble)
+        if lineage := call.lineage:
+            lineage.session, lineage.client = intern(lineage.session), intern(lineage.client)
+            if call.id == lineage.key:
+                call.id = lineage.key
+
+    def _index_if_logs_may_overlap(self) -> None:
+        """One log, or transcripts alone, can do without the time and the memory."""
+        if not self._witnesses and self._merge_copies and self._has_request_log and len(self._last_order) > 1:
+            self._witnesses = Witnesses(lambda name: self._records(name)[name])
+            for name, call in self.calls.items():
+                self._witnesses.add(name, call)
+
+    def _record(self, name: int) -> Call | None:
+        return self._groups.get(name, self.calls).get(name)
+
+    def _records(self, name: int) -> dict[int, Call]:
+        """All those of the same call."""
+        return self._groups.get(name) or {name: self.calls[name]}
+
+    def _enter(self, name: int, record: Call) -> None:
+        while (known := self._record(name)) and not self._is_same_record(known, record):
+            name += 1
+        if known and (record := self._fuller(known, record)) == known:
             return
-        if (waiting := self._unanswered.pop((call.file, call.line), None)) is not None:
-            call.serial = self.calls.pop(waiting).serial
-            self.revised = True
-        if not usage and not call.failure and not file.layout.splits:
-            self._unanswered[call.file, call.line] = key
-        self.calls[key] = call
-        self.fresh.append(call)
+        if group := self._groups.get(name) or self._join(name, record):
+            group[name] = record
+            self._hand_over(next(iter(group)), combined(group.values()))
+        else:
+            self._hand_over(name, record)
+        if self._witnesses and not (known and is_answered(known)):
+            self._witnesses.add(name, record)
 
-    def _add_named(self, call: Call, lineage: Lineage) -> None:
-        key = lineage.key
-        if call.id == key:
-            call.id = key  # one string in place of two
-        if (previous := self.calls.get(lineage.previous or "")) and call.order <= previous.order:
-            call.order = previous.order + _MOMENT
-        if call.request_id and not (lineage.client and call.id):  # a side call is known by this id alone
-            key = self._by_request.setdefault(call.request_id, key)
-        known = self.calls.setdefault(key, call)
-        if known is call:
-            self.fresh.append(call)
-        elif _is_recount(known, call):
-            usage = max(known.usage, call.usage, key=lambda usage: usage.output if usage else 0)
-            if (recounted := replace(known, usage=usage, length=call.length)) != known:
-                self.calls[key] = recounted
-                self.recounted.append(recounted)
-        elif (merged := replace(self._merge(known, call), serial=known.serial)) != known:
-            self.calls[key] = merged
-            self.revised = True
+    def _is_same_record(self, known: Call, call: Call) -> bool:
+        if is_from_transcript(call):
+            return known.file == call.file or is_copy(known, call)
+        # A request log that says the same twice made the call twice.
+        lines = {known.file: known.line}
+        if copy := self._library.copies.get((known.file, known.line)):
+            file, line, *_ = copy
+            lines[file] = line
+        return lines[call.file] == call.line if call.file in lines else is_copy(known, call)
 
-    def _merge(self, known: Call, call: Call) -> Call:
-        assert known.lineage and call.lineage
-        if bool(known.lineage.client) != bool(call.lineage.client):
-            transcript, dump = (known, call) if known.lineage.client else (call, known)
-            if transcript.outline or not dump.outline:
-                return replace(transcript, id=dump.id)
-            return replace(dump, lineage=transcript.lineage, started=transcript.started, order=transcript.order)
-        best = call if known.file == call.file else max(known, call, key=self._worth)
-        return replace(best, id=best.id or known.id)
+    def _fuller(self, known: Call, call: Call) -> Call:
+        if known.file == call.file:  # read again, perhaps with more lines
+            has_moved = (known.started, known.lineage) != (call.started, call.lineage)
+            return replace(call, serial=known.serial, order=call.order if has_moved else known.order)
+        if is_from_transcript(call):
+            return replace(max(known, call, key=self._worth), serial=known.serial)
+        if is_answered(call) and not is_answered(known):
+            known, call = replace(call, serial=known.serial), known
+        self._library.copies[known.file, known.line] = call.file, call.line, call.offset, call.length
+        return known
 
     def _worth(self, call: Call) -> tuple[bool, bool, int, bool, float, str]:
         """A resumed session copies its calls. The fullest copy counts, and of equals the original."""
@@ -109,9 +121,33 @@ class Ledger:
         output = call.usage.output if call.usage else 0
         return bool(call.outline), bool(call.started), output, linked, -file.status.st_mtime, file.name
 
+    def _join(self, name: int, record: Call) -> dict[int, Call] | None:
+        """The records that other logs have of the same call."""
+        for other in self._witnesses.of(record) if self._witnesses else ():
+            group = self._records(other)
+            if other != name and is_another_witness(record, group.values()):
+                self._groups[name] = self._groups[other] = group
+                if self.calls.pop(name, None):  # it was taken for a call of its own while it had no response
+                    self.revised = True
+                return group
+        return None
+
+    def _hand_over(self, name: int, call: Call) -> None:
+        known = self.calls.get(name)
+        if known is None:
+            self.calls[name] = call
+            self.fresh.append(call)
+        elif (call := replace(call, serial=known.serial)) != known:
+            self.calls[name] = call
+            if _is_recount(known, call):
+                self.recounted.append(call)
+            else:
+                self.revised = True
+
 
 def _is_recount(known: Call, call: Call) -> bool:
-    same_place = (known.file, known.line, known.lineage) == (call.file, call.line, call.lineage)
-    if not (same_place and known.usage and call.usage and known.outline == call.outline):
+    """More lines of the same reply change its price, and no verdict."""
+    if not (is_from_transcript(call) and known.usage and call.usage):
         return False
-    return replace(call.usage, output=known.usage.output) == known.usage and known.diagnosis == call.diagnosis
+    usage = replace(call.usage, output=known.usage.output)
+    return replace(call, usage=usage, line=known.line, length=known.length) == known

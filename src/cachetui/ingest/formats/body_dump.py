@@ -46,16 +46,15 @@ class BodyDump(Reader):
             return None
         source = entry.query_source or ""
         agent = source if source.startswith("agent") else ""
-        key = entry.message_id or entry.request_id or ""
         return Exchange(
             line,
             offset,
             len(data),
             request,
-            response,
+            response or {"id": entry.message_id},
             started=self.time(entry.timestamp, line),  # the end, but the dump has nothing nearer
             request_id=entry.request_id,
-            lineage=Lineage("", key, entry.session_id or "", agent),
+            lineage=Lineage("", "", entry.session_id or "", agent),
         )
 
     def _load(self, name: str | None, decoder: msgspec.json.Decoder[T], line: int) -> T | None:

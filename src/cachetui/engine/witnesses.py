@@ -1,0 +1,96 @@
+"""Knows one call in the logs of different programs, such as a client's transcript and a proxy's log."""
+
+from bisect import bisect, insort
+from collections import defaultdict
+from collections.abc import Callable, Collection
+
+from msgspec.structs import replace
+
+from cachetui.engine.copies import is_from_transcript
+from cachetui.providers.call import Call
+
+_NEIGHBOURS = 4  # tried on either side in time, of the records that have an id or a size in common
+_LONGEST_CALL = 600  # seconds; a log may stamp a call at its start or at its end
+_CLOCK_SKEW = 5  # seconds
+
+
+class Witnesses:
+    """Finds records by what another log of the same call would have in common with them."""
+
+    def __init__(self, record: Callable[[int], Call]) -> None:
+        self._record = record
+        self._names: dict[str | tuple[int, bool], list[int]] = defaultdict(list)
+
+    def add(self, name: int, call: Call) -> None:
+        for clue in _clues(call, of_transcript=is_from_transcript(call)):
+            insort(self._names[clue], name, key=self._order)
+
+    def of(self, call: Call) -> list[int]:
+        """The names of the records that may be of this call, the likeliest first."""
+        near: dict[int, Call] = {}
+        for clue in _clues(call, of_transcript=not is_from_transcript(call)):
+            if names := self._names.get(clue):
+                at = bisect(names, call.order, key=self._order)
+                near |= {name: self._record(name) for name in names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]}
+        found = [name for name, other in near.items() if _agree(call, other)]
+        return sorted(found, key=lambda name: (-sum(_same_ids(call, near[name])), abs(call.order - near[name].order)))
+
+    def _order(self, name: int) -> float:
+        return self._record(name).order
+
+
+def is_another_witness(call: Call, others: Collection[Call]) -> bool:
+    """A file holds a call once, and only one client made it."""
+    return not any(
+        other.file == call.file or (is_from_transcript(other) and is_from_transcript(call)) for other in others
+    )
+
+
+def combined(records: Collection[Call]) -> Call:
+    """The call, from the best of each record of it."""
+    logs = sorted((record for record in records if not is_from_transcript(record)), key=_detail, reverse=True)
+    log, transcript = logs[0], next(filter(is_from_transcript, records), None)
+    if transcript is None:
+        return log
+    # A transcript's output count can be that of the stream's start.
+    usage = max(log.usage, transcript.usage, key=lambda usage: usage.output if usage else -1)
+    if transcript.outline or not log.outline:  # its requests are whole, even where the log covers only some
+        return replace(transcript, id=transcript.id or log.id, usage=usage)
+    timed = transcript if transcript.started else log
+    told = replace(log, lineage=transcript.lineage, client=transcript.client, usage=usage)
+    return replace(told, started=timed.started, order=timed.order)
+
+
+def _detail(call: Call) -> tuple[bool, bool, bool, bool, float]:
+    return bool(call.usage), bool(call.outline), not call.gap, bool(call.duration), -call.order
+
+
+def _clues(call: Call, *, of_transcript: bool) -> list[str | tuple[int, bool]]:
+    if call.failure:
+        return []
+    return [clue for clue in (call.id, call.request_id, call.usage and (call.usage.prompt, of_transcript)) if clue]
+
+
+def _same_ids(one: Call, other: Call) -> list[bool]:
+    """Of those that both have. A gateway may replace one kind of id and pass on the other."""
+    return [a == b for a, b in ((one.id, other.id), (one.request_id, other.request_id)) if a and b]
+
+
+def _agree(one: Call, other: Call) -> bool:
+    """An id alone proves nothing, since relays and test recorders reuse them."""
+    if one.usage and other.usage and one.usage.prompt != other.usage.prompt:
+        return False
+    same_ids = _same_ids(one, other)
+    apart = abs(one.started - other.started) if one.started and other.started else float("inf")
+    if is_from_transcript(one) or is_from_transcript(other):
+        same_bill = bool(one.usage and other.usage and one.usage.read == other.usage.read)
+        return any(same_ids) if same_ids else same_bill and apart <= _LONGEST_CALL
+    at_once = apart <= _CLOCK_SKEW + max(one.duration or 0, other.duration or 0)
+    return any(same_ids) and at_once and not _ask_different_things(one, other)
+
+
+def _ask_different_things(one: Call, other: Call) -> bool:
+    """A gateway that translates a request also changes its blocks."""
+    if not (one.outline and other.outline) or one.route.dialect != other.route.dialect:
+        return False
+    return one.outline.messages != other.outline.messages
