@@ -90,6 +90,22 @@ class ClaudeSession:
         self._last_request = name, hashes
         return self.answer(response["usage"], response["content"], response["model"], {"requestRef": name})
 
+    def nest(self, helper):
+        """Repeats a subagent's lines as progress, but for those that hold only its prose."""
+        for line in helper.lines:
+            if line["type"] == "user" or line["message"]["usage"]["output_tokens"] > 1:
+                nested = {
+                    key: line[key] for key in ("type", "uuid", "timestamp", "message", "requestId") if key in line
+                }
+                self.add("progress", data={"type": "agent_progress", "agentId": line["agentId"], "message": nested})
+
+    def behind_a_relay(self, name, request_id=None):
+        """Gives every reply one id."""
+        for line in self.lines:
+            if line["type"] == "assistant":
+                line["message"]["id"], line["requestId"] = name, request_id
+        return self
+
     def save(self, path):
         return write_lines(path, self.lines)
 

@@ -61,6 +61,64 @@ def test_a_subagent_is_a_conversation_of_its_own(session, projects, report, inli
     assert (causes(result), [names.count(name) for name in dict.fromkeys(names)]) == ({}, [3, 2])
 
 
+@pytest.mark.parametrize("own_file", [False, True])
+@pytest.mark.parametrize("relay", [None, "relay", "msg_01ARelayThatLooksGenuine"])
+def test_subagents_nested_in_progress_lines(session, projects, report, own_file, relay):
+    helpers = [ClaudeSession(agent=name, now=session.now) for name in ("a1", "a2")]
+    for helper, size in zip(helpers, (7000, 9000), strict=True):
+        helper.turn(0, size)
+        helper.turn(size, 500)
+        helper.turn(0, size + 1000, after=400)
+        session.nest(helper.behind_a_relay(relay) if relay else helper)
+        if own_file:
+            helper.save(projects / "s" / "subagents" / f"agent-{helper.common['agentId']}.jsonl")
+    session.lines.append(session.lines[-3])
+    session.turn(25_000, 100, after=30)
+    session.save(projects / "s.jsonl")
+    result = report(projects)
+    names = [turn["conversation"] for turn in result["turns"]]
+    assert (counts(result), [names.count(name) for name in set(names)]) == ([9, 61_000, 60_100, 27], [3, 3, 3])
+    assert [turn["cause"] for turn in result["turns"] if turn["cause"]] == ["expired", "expired"]
+
+
+RELAYS = [("relay", None), ("msg_01ARelayThatLooksGenuine", None), ("msg_01ARelayThatLooksGenuine", "req_same")]
+
+
+@pytest.mark.parametrize("ids", RELAYS)
+def test_a_relay_that_gives_every_reply_one_id(session, projects, report, ids):
+    session.turn(0, 26_000, after=400)
+    session.behind_a_relay(*ids).save(projects / "a.jsonl")
+    session.turn(26_000, 100)
+    session.lines = [line | {"sessionId": "resumed"} for line in session.behind_a_relay(*ids).lines]
+    session.save(projects / "resumed.jsonl")
+    other = ClaudeSession("other", now=session.now)
+    other.turn(0, 7000)
+    other.turn(7000, 100)
+    other.behind_a_relay(*ids).save(projects / "other.jsonl")
+    result = report(projects)
+    assert (counts(result), result["totals"]["output"]) == ([6, 53_000, 58_200, 18], 300)
+    assert only_break(result)["cause"] == "expired"
+
+
+def test_a_relay_whose_replies_are_all_alike(projects, report):
+    for name in "ab":
+        session = ClaudeSession(name)
+        for _ in range(3):
+            session.turn(0, 10, stop_reason="end_turn")
+        session.behind_a_relay("relay").save(projects / f"{name}.jsonl")
+    assert counts(report(projects))[0] == 6
+
+
+@pytest.mark.parametrize("opening", [usage(25_000, 100, output=1), {"input_tokens": 0, "output_tokens": 0}])
+def test_a_tools_result_between_two_lines_of_a_call(session, projects, report, opening):
+    session.say("Go on")
+    session.answer(opening, [text("Reading.")])
+    session.say([{"type": "tool_result", "content": "ok"}])
+    session.answer(usage(25_000, 100), [text("Reading more.")])
+    result = report(session.behind_a_relay("relay").save(projects / "a.jsonl"))
+    assert (counts(result), result["totals"]["output"]) == ([3, 45_000, 25_100, 9], 150)
+
+
 def test_the_baseline_follows_the_parent_and_not_the_line_before(session, projects, report):
     branch_point = session.parent
     session.turn(25_000, 30_000)

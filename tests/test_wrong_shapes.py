@@ -32,6 +32,9 @@ def claude_session():
     session = ClaudeSession()
     for line in calls():
         session.exchange(line)
+    helper = ClaudeSession(agent="a1")
+    helper.turn(0, 8000)
+    session.nest(helper)
     session.add("system", subtype="api_error", error={"status": 529})
     session.add("attachment", attachment={"type": "hook_success", "hookName": "SessionStart:resume"})
     session.lines.append({"type": "ai-title", "aiTitle": "A title", "sessionId": "x"})

@@ -55,9 +55,9 @@ def is_answered(call: Call) -> bool:
 def is_copy(known: Call, call: Call) -> bool:
     """For two records of one name."""
     if known.lineage and call.lineage and is_from_transcript(call):
-        # A relay may give the replies of every session one id.
+        # A relay may give the replies of every conversation one id.
         same_size = not (known.usage and call.usage) or known.usage.prompt == call.usage.prompt
-        return same_size or known.lineage.session == call.lineage.session
+        return same_size or (known.lineage.session, known.lineage.agent) == (call.lineage.session, call.lineage.agent)
     return _reply(known) == _reply(call) or not (is_answered(known) and is_answered(call))
 
 

@@ -96,7 +96,7 @@ class Ledger:
 
     def _is_same_record(self, known: Call, call: Call) -> bool:
         if is_from_transcript(call):
-            return known.file == call.file or is_copy(known, call)
+            return is_copy(known, call)
         # A request log that says the same twice made the call twice.
         lines = {known.file: known.line}
         if copy := self._library.copies.get((known.file, known.line)):

@@ -15,12 +15,15 @@ class Message(Struct, gc=False):
     model: str | None = None
     content: Raw = ABSENT
     usage: Raw = ABSENT
+    stop_reason: str | None = None
     diagnostics: Json = None
 
 
 class Detail(Struct, gc=False):
     type: str | None = None
     hookName: str | None = None
+    agentId: str | None = None
+    message: Raw = ABSENT  # of a subagent's progress: one of its own lines
 
 
 class Link(Struct, gc=False):
@@ -88,16 +91,21 @@ class Prose(Struct, gc=False):
         return next((text for text in texts if text and not _MARKUP.match(text)), None)
 
 
-LINE = msgspec.json.Decoder(Line)
+_LINE = msgspec.json.Decoder(Line)
 FAILURE = msgspec.json.Decoder(Failure)
 PROSE = msgspec.json.Decoder(Prose)
 _LINK = msgspec.json.Decoder(Link)
 
 
-def unfamiliar(data: bytes) -> Line:
+def parse(data: bytes | Raw) -> Line:
     """Keeps the chain whole across a line whose fields mean something else. A damaged call is an error."""
-    link = _LINK.decode(data)
-    return LINE.decode(data) if link.type == "assistant" else Line(link.type, link.uuid, link.parentUuid)
+    try:
+        return _LINE.decode(data)
+    except msgspec.ValidationError:
+        link = _LINK.decode(data)
+        if link.type == "assistant":
+            raise
+        return Line(link.type, link.uuid, link.parentUuid)
 
 
 def events_between(previous: Line, between: list[Line], first: Line) -> tuple[str, ...]:

@@ -11,7 +11,8 @@ from msgspec import Raw, Struct, field
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.exchange import ABSENT, Body, Exchange, Json, Lineage
 from cachetui.ingest.files import open_log
-from cachetui.ingest.formats.claude_code import CLIENT, ClaudeCode, Reply
+from cachetui.ingest.formats.claude_code import CLIENT, ClaudeCode
+from cachetui.ingest.formats.claude_replies import Reply
 from cachetui.ingest.formats.claude_requests import as_message
 from cachetui.ingest.formats.reader import Reader
 
@@ -83,7 +84,7 @@ class ClaudeSideCalls(Reader):
         if opening.attachment.source != "compact":
             lineage.agent = key
         elif previous := self._last_reply(sent):
-            lineage.previous = previous.message.id
+            lineage.previous = previous.key
             exchange.request = self._rebuild(previous, prompts)
         return exchange
 
@@ -109,8 +110,8 @@ class ClaudeSideCalls(Reader):
         for _ in self._session.lines:
             if not (line := self._session.lines.get(uuid)):
                 break
-            if line.message and line.message.id in self._session.replies:
-                return self._session.replies[line.message.id]
+            if reply := self._session.replies.by_uuid.get(uuid):
+                return reply
             uuid = line.parentUuid
         return None
 
