@@ -137,7 +137,7 @@ def write_dump(folder, lines, ids):
 
 class CodexSession:
     def __init__(self, name="thread-1", now=START, **meta):
-        self.now, self.lines = now, []
+        self.name, self.now, self.lines = name, now, []
         self.total = {"input_tokens": 0, "cached_input_tokens": 0, "output_tokens": 0}
         self.add("session_meta", id=name, cwd="/home/dev/shop", **meta)
         self.add("turn_context", model="gpt-5.5", effort="high")
@@ -155,3 +155,39 @@ class CodexSession:
 
     def save(self, path):
         return write_lines(path, self.lines)
+
+
+class RecentCodexSession(CodexSession):
+    """As version 0.177 writes it."""
+
+    def turn(self, prompt, cached, after=10, say="Go on", takes=2):
+        self.now += after
+        self.add("event_msg", type="task_started")
+        self.add("response_item", type="message", role="user", content=[{"type": "input_text", "text": say}])
+        self.add("event_msg", type="item_completed", item={"type": "UserMessage", "content": [text(say)]})
+        self.now += takes
+        self.add("response_item", type="message", role="assistant", content=[{"type": "output_text", "text": "Done."}])
+        last = self._record(prompt, cached)
+        self.total = {key: self.total[key] + last[key] for key in last}
+        self.add("event_msg", type="token_count", info={"total_token_usage": self.total, "last_token_usage": last})
+
+    def compact(self, prompt, cached):
+        self.now += 5
+        self._record(prompt, cached)
+        self.add("compacted")
+        nothing = dict.fromkeys(self.total, 0)
+        self.add("event_msg", type="token_count", info={"total_token_usage": self.total, "last_token_usage": nothing})
+
+    def use_tier(self, tier):
+        self.add("event_msg", type="thread_settings_applied", thread_settings={"service_tier": tier})
+
+    def fork(self, name):
+        fork = RecentCodexSession(name, self.now, forked_from_id=self.name, history_base={"thread_id": self.name})
+        fork.total = self.total
+        return fork
+
+    def _record(self, prompt, cached):
+        counts = {"input_tokens": prompt, "cached_input_tokens": cached, "output_tokens": 40}
+        names = {"thread_id": self.name, "response_id": f"resp_{len(self.lines)}", "model": "gpt-5.5"}
+        self.add("token_usage_record", usage=counts, **names)
+        return counts

@@ -10,7 +10,7 @@ import shutil
 import formats
 import pytest
 from checks import billed, counts, verdicts
-from sessions import ClaudeSession, CodexSession
+from sessions import ClaudeSession, CodexSession, RecentCodexSession
 from traffic import START, Agent, Traffic, stamp
 from watchdog.events import FileMovedEvent
 
@@ -57,11 +57,20 @@ def codex(lines):
     return formats.jsonl(session.lines)
 
 
+def recent_codex(lines):
+    session = RecentCodexSession()
+    for number, _ in enumerate(lines):
+        session.turn(30_000 + number, 29_000 * (number % 3 > 0))
+        if number % 2:
+            session.compact(31_000, 29_000)
+    return formats.jsonl(session.lines)
+
+
 def out_of_order(lines):
     return formats.jsonl(random.Random(0).sample(lines, len(lines)))
 
 
-@pytest.mark.parametrize("write", [*formats.REQUEST_LOGS, formats.transcript, codex, out_of_order])
+@pytest.mark.parametrize("write", [*formats.REQUEST_LOGS, formats.transcript, codex, recent_codex, out_of_order])
 @pytest.mark.parametrize("seed", range(3))
 def test_following_in_arbitrary_chunks_equals_opening_whole(traffic, calls, folder, report, write, seed, monkeypatch):
     monkeypatch.setattr(follower, "_ACTIVE_FILES", 1)

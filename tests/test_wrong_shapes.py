@@ -8,7 +8,7 @@ from operator import getitem
 
 import formats
 import pytest
-from sessions import ClaudeSession, CodexSession, usage, write_dump, write_lines
+from sessions import ClaudeSession, CodexSession, RecentCodexSession, usage, write_dump, write_lines
 from traffic import Agent, Traffic, text
 
 import cachetui
@@ -73,6 +73,15 @@ def codex(folder):
     return session.save(folder / "rollout.jsonl")
 
 
+def recent_codex(folder):
+    session = RecentCodexSession().fork("thread-2")
+    session.use_tier("priority")
+    session.turn(30_000, 0)
+    session.compact(31_000, 29_952)
+    session.turn(9000, 0)
+    return session.save(folder / "rollout.jsonl")
+
+
 def export(folder):
     return write_lines(folder / "export.json", [json.loads(formats.claude_tap_export(calls()))])
 
@@ -110,7 +119,7 @@ def read(path):
         return scanner.read(stream), scanner.problems
 
 
-@pytest.mark.parametrize("write", [transcript, side_calls, transcript_behind_side_calls, dump, codex])
+@pytest.mark.parametrize("write", [transcript, side_calls, transcript_behind_side_calls, dump, codex, recent_codex])
 def test_a_reader_takes_any_node_of_any_type(tmp_path, write):
     log = write(tmp_path)
     files = [path for path in tmp_path.rglob("*") if path.suffix in (".jsonl", ".record")]

@@ -1,39 +1,50 @@
 """Codex transcripts, which hold usage and no requests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC
 from pathlib import PureWindowsPath
 from typing import BinaryIO
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Exchange, Json, Lineage
-from cachetui.ingest.formats.codex_lines import (
-    CONTEXT,
-    LINE,
-    PROSE,
-    THREAD,
-    TOKEN_COUNT,
-    Context,
-    Counts,
-    Tally,
-    Thread,
-)
+from cachetui.ingest.formats import codex_lines as lines
+from cachetui.ingest.formats.codex_lines import Context, Counts, Tally, Thread, UsageRecord
 from cachetui.ingest.formats.reader import Label, Reader
 
 _COPYING = 0.5  # seconds between two lines, within which no call could have been made
-_CARRIES_A_PROMPT = {"user_message", "function_call_output", "custom_tool_call_output"}
+
+
+class _Recorded(Struct, gc=False):
+    """A call that has its usage record, and may yet get its `token_count`."""
+
+    exchange: Exchange
+    counts: Counts
+    is_handed_over: bool = False
 
 
 class Codex(Reader):
+    """Names a call by the running total that it brings, which a fork carries on.
+
+    Each call has a `token_count`. Recent versions write a usage record first, and for a compaction only that.
+    """
+
     independent_lines = False
     zone = UTC
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)
-        self._session = self._agent = self._origin = ""
+        self._thread = Thread()
+        self._origin = ""  # the thread that a fork's history began in
         self._context = Context()
-        self._total: Counts | None = None
+        self._tier: str | None = None
+        self._total = Counts(0)
+        self._recorded: _Recorded | None = None
+        self._responses: set[tuple[str | None, Counts]] = set()
+        self._keys: set[str] = set()
         self._previous: str | None = None
         self._events: list[str] = []
         self._prompted = self._sent = None
@@ -42,58 +53,106 @@ class Codex(Reader):
 
     @staticmethod
     def recognises(record: Json) -> bool:
-        kinds = ("session_meta", "turn_context", "event_msg", "response_item")
+        kinds = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
         return "payload" in record and record.get("type") in kinds
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        entry = LINE.decode(data)
+        entry = lines.LINE.decode(data)
         payload = entry.payload
+        if entry.type == "token_usage_record":
+            return self._record(lines.USAGE_RECORD.decode(data).payload, entry.timestamp, line, offset + len(data))
+        if payload.type == "token_count":
+            tally = lines.TOKEN_COUNT.decode(data).payload.info
+            return self._count(tally, entry.timestamp, line, offset + len(data)) if tally else None
         if entry.type == "session_meta":
-            self._open(THREAD.decode(data).payload, self.time(entry.timestamp, line))
+            self._open(lines.THREAD.decode(data).payload, self.time(entry.timestamp, line))
         elif entry.type == "turn_context":
-            context = CONTEXT.decode(data).payload
-            if self._context.model and context.effort != self._context.effort:
-                self._events.append("effort")
-            self._context = context
+            self._change_context(lines.CONTEXT.decode(data).payload)
+        elif payload.type == "thread_settings_applied":
+            self._tier = lines.SETTINGS.decode(data).payload.thread_settings.service_tier
         elif entry.type == "compacted":
             self._events.append("compaction")
-        elif payload.type in _CARRIES_A_PROMPT:
+            self._prompted, self._sent = entry.timestamp, None
+        elif payload.type == "task_started":  # the call before it may have been cut short, with no count
+            self._prompted, self._sent = entry.timestamp, None
+        elif payload.is_input:
             self._prompted = entry.timestamp
-        elif entry.type == "response_item" and payload.type != "message":
+        elif entry.type == "response_item":
             # A call's count can come after the results of the tools that it called.
             self._sent = self._sent or self._prompted
-        elif payload.type == "token_count" and (tally := TOKEN_COUNT.decode(data).payload.info):
-            return self._count(tally, entry.timestamp, line, offset + len(data))
         return None
 
-    def _open(self, meta: Thread, when: float | None) -> None:
-        self._origin = meta.forked_from_id or meta.id
-        if self._session:  # a fork repeats its parent's after its own
-            return
-        self._copied_at = when if meta.forked_from_id else None
-        self._session, self._agent = (meta.parent, meta.id) if meta.parent else (meta.id, "")
+    def flush(self) -> Iterable[Exchange]:
+        if not self._recorded or self._recorded.is_handed_over:
+            return ()
+        self._recorded.is_handed_over = True
+        return [self._recorded.exchange]
+
+    def _open(self, thread: Thread, when: float | None) -> None:
+        self._origin = thread.forked_from_id or thread.id
+        if not self._thread.id:  # a fork repeats its parent's after its own
+            self._thread = thread
+            self._copied_at = when if (thread.forked_from_id or thread.parent) and not thread.history_base else None
+
+    def _change_context(self, context: Context) -> None:
+        if self._context.model and context.effort != self._context.effort:
+            self._events.append("effort")
+        self._context = context
+
+    def _record(self, record: UsageRecord, timestamp: Json, line: int, end: int) -> Exchange | None:
+        """Returns the call before it, if that never got a count."""
+        if (record.response_id, record.usage) in self._responses or not record.usage.input_tokens:
+            return None
+        self._responses.add((record.response_id, record.usage))
+        uncounted = next(iter(self.flush()), None)
+        key = _key(record.thread_id or self._origin, self._total.plus(record.usage))
+        key = f"{key}:{record.response_id}" if key in self._keys else key  # a compaction leaves the total as it was
+        self._keys.add(key)
+        exchange = self._exchange(key, record.usage, timestamp, line, end)
+        exchange.response |= {"id": record.response_id, "model": record.model or self._context.model}
+        self._recorded = _Recorded(exchange, record.usage)
+        return uncounted
 
     def _count(self, tally: Tally, timestamp: Json, line: int, end: int) -> Exchange | None:
         total, last = tally.total_token_usage, tally.last_token_usage
         repeated, self._total = total == self._total, total
         if repeated or not last.input_tokens:
             return None
-        # A fork replays its parent's counts under new times, so the counts are all that names a call.
+        if self._recorded and self._recorded.counts.input_tokens == last.input_tokens:
+            exchange, self._recorded = self._recorded.exchange, None
+            lineage = self._linked_to_base(exchange.lineage, total.plus(last, times=-1))
+            return replace(exchange, line=line, length=end - exchange.offset, lineage=lineage)
+        # An older fork or child replays its parent's counts, so nothing else can name a call.
         # Two runs of one prompt can open with the same counts, though.
-        scope = self._origin if total == last else "codex"
-        key = f"{scope}:{total.input_tokens}:{total.cached_input_tokens}:{total.output_tokens}:{last.input_tokens}"
-        details = {"cached_tokens": last.cached_input_tokens, "cache_write_tokens": last.cache_write_input_tokens}
-        usage = {
-            "input_tokens": last.input_tokens,
-            "input_tokens_details": details,
-            "output_tokens": last.output_tokens,
-        }
-        response = {"model": self._context.model, "usage": usage}
+        is_copy = self._is_copy(timestamp, line)
+        opener = (is_copy and self._origin == self._thread.id and self._thread.parent) or self._origin
+        exchange = self._exchange(_key(opener if total == last else "codex", total), last, timestamp, line, end)
+        if is_copy:
+            exchange.started = None  # the time of the copy says nothing of the call
+        return exchange
+
+    def _is_copy(self, timestamp: Json, line: int) -> bool:
+        """Whether the line was written in the burst with which the thread began, or is dated before that."""
+        written = self._copied_at and self.time(timestamp, line)
+        if written and self._copied_at and written - self._copied_at < _COPYING:
+            self._copied_at = max(self._copied_at, written)
+            return True
+        return False
+
+    def _linked_to_base(self, lineage: Lineage | None, total_before: Counts) -> Lineage | None:
+        """A recent fork copies nothing. Its first call follows the one that brought its parent to this total."""
+        if lineage and not lineage.previous and (base := self._thread.history_base):
+            return replace(lineage, previous=_key(base.thread_id, total_before))
+        return lineage
+
+    def _exchange(self, key: str, counts: Counts, timestamp: Json, line: int, end: int) -> Exchange:
+        tier = "priority" if self._tier == "fast" else self._tier  # Codex's own name for it
+        response = {"model": self._context.model, "service_tier": tier, "usage": counts.as_usage()}
         exchange = Exchange(line, self._previous_end, end - self._previous_end, None, response)
         exchange.started = self.time(self._sent or self._prompted or timestamp, line)
-        if self._copied_at and (written := self.time(timestamp, line)) and written - self._copied_at < _COPYING:
-            self._copied_at, exchange.started = written, None  # the time of the copy says nothing of the call
-        exchange.lineage = Lineage("codex", key, self._session, self._agent, self._previous, tuple(self._events))
+        thread = self._thread
+        session, agent = (thread.parent, thread.id) if thread.parent else (thread.id, "")
+        exchange.lineage = Lineage("codex", key, session, agent, self._previous, tuple(self._events))
         if self._sent in (None, self._prompted):
             self._prompted = None
         self._previous, self._previous_end, self._events, self._sent = key, end, [], None
@@ -104,8 +163,12 @@ class Codex(Reader):
         project = ""
         for data in stream:
             with suppress(*MALFORMED):
-                payload = PROSE.decode(data).payload
-                project = project or PureWindowsPath(payload.cwd or "").name
-                if payload.type == "user_message":
-                    return Label(payload.message, project)
+                prose = lines.PROSE.decode(data).payload
+                project = project or PureWindowsPath(prose.cwd or "").name
+                if prose.prompt:
+                    return Label(prose.prompt, project)
         return Label("", project)
+
+
+def _key(scope: str, total: Counts) -> str:
+    return f"{scope}:{total.input_tokens}:{total.output_tokens}:{total.cached_input_tokens or 0}"
