@@ -86,7 +86,7 @@ class Ledger:
             name += 1
         if known and (record := self._fuller(known, record)) == known:
             return
-        if group := self._groups.get(name) or self._join(name, record):
+        if group := self._groups.get(name) or (self._witnesses and self._join(name, record, self._witnesses)):
             group[name] = record
             self._hand_over(next(iter(group)), combined(group.values()))
         else:
@@ -121,9 +121,9 @@ class Ledger:
         output = call.usage.output if call.usage else 0
         return bool(call.outline), bool(call.started), output, linked, -file.status.st_mtime, file.name
 
-    def _join(self, name: int, record: Call) -> dict[int, Call] | None:
+    def _join(self, name: int, record: Call, witnesses: Witnesses) -> dict[int, Call] | None:
         """The records that other logs have of the same call."""
-        for other in self._witnesses.of(record) if self._witnesses else ():
+        for other in witnesses.of(record):
             group = self._records(other)
             if other != name and is_another_witness(record, group.values()):
                 self._groups[name] = self._groups[other] = group

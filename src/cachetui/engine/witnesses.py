@@ -19,24 +19,23 @@ class Witnesses:
 
     def __init__(self, record: Callable[[int], Call]) -> None:
         self._record = record
-        self._names: dict[str | tuple[int, bool], list[int]] = defaultdict(list)
+        self._names: dict[str | tuple[int, bool], list[tuple[float, int]]] = defaultdict(list)  # in order
 
     def add(self, name: int, call: Call) -> None:
+        entry = call.order, name
         for clue in _clues(call, of_transcript=is_from_transcript(call)):
-            insort(self._names[clue], name, key=self._order)
+            insort(self._names[clue], entry)
 
     def of(self, call: Call) -> list[int]:
         """The names of the records that may be of this call, the likeliest first."""
-        near: dict[int, Call] = {}
+        likelihood: dict[int, tuple[int, float]] = {}
         for clue in _clues(call, of_transcript=not is_from_transcript(call)):
-            if names := self._names.get(clue):
-                at = bisect(names, call.order, key=self._order)
-                near |= {name: self._record(name) for name in names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]}
-        found = [name for name, other in near.items() if _agree(call, other)]
-        return sorted(found, key=lambda name: (-sum(_same_ids(call, near[name])), abs(call.order - near[name].order)))
-
-    def _order(self, name: int) -> float:
-        return self._record(name).order
+            if entries := self._names.get(clue):
+                at = bisect(entries, (call.order,))
+                for order, name in entries[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]:
+                    if _agree(call, other := self._record(name)):
+                        likelihood[name] = sum(_same_ids(call, other)), -abs(call.order - order)
+        return sorted(likelihood, key=likelihood.__getitem__, reverse=True)
 
 
 def is_another_witness(call: Call, others: Collection[Call]) -> bool:

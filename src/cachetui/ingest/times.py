@@ -28,13 +28,17 @@ _IN_A_PREFIX = [
 
 def epoch(value: Json, zone: tzinfo | None = None) -> float | None:
     """Seconds since 1970 from a date, or an epoch time in any unit. A date with no zone is in `zone`, or local."""
-    if value is None or value == "":
+    if isinstance(value, str) and ":" in value:  # without, fromisoformat takes a digit of the hour for a separator
+        try:
+            when = _seconds(datetime.fromisoformat(value), zone)
+        except ValueError:
+            when = _seconds(_moment(value), zone)
+    elif value is None or value == "":
         return None
-    if type(value) not in (str, int, float):
+    elif type(value) not in (str, int, float):
         raise ValueError("a time is a string or a number")
-    if _is_date(value):
-        moment = _moment(str(value))
-        when = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+    elif _is_date(value):
+        when = _seconds(_moment(str(value)), zone)
     else:
         when = next((float(value) / unit for unit in (1, 1e3, 1e6, 1e9) if float(value) / unit < LAST_SECOND), -1)
     if not 0 <= when < LAST_SECOND:
@@ -47,19 +51,18 @@ def time_in(prefix: str) -> str | None:
     return next((found[0] for form in _IN_A_PREFIX if (found := form.search(prefix))), None)
 
 
+def _seconds(moment: datetime, zone: tzinfo | None) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+
+
 def _is_date(value: str | float) -> bool:
     if not isinstance(value, str):
         return value > 2e13 and bool(_DIGITS_OF_A_DATE.fullmatch(str(value)))
-    is_number = ":" not in value and value.replace(".", "", 1).isdigit()
+    is_number = value.replace(".", "", 1).isdigit()
     return not is_number or bool(_DIGITS_OF_A_DATE.fullmatch(value) or _SHORT_DIGITS_OF_A_DATE.fullmatch(value))
 
 
 def _moment(text: str) -> datetime:
-    if ":" in text:  # without, fromisoformat takes the first digit of the hour for a separator
-        try:
-            return datetime.fromisoformat(text)
-        except ValueError:
-            pass
     if found := _YEAR_FIRST.fullmatch(text.strip()):
         offset = found["zone"] and (found["zone"].upper().lstrip("ZUTCGM") or "Z")
         seconds = f"{found['second'] or '00'}.{found['fraction'] or 0}"

@@ -41,24 +41,20 @@ class ClaudeCode(Reader):
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         entry = parse(data)
-        self._take(entry, line, offset + len(data))
-        if entry.data and entry.data.type == "agent_progress":
-            self._take(self._unnest(entry, entry.data), line, offset + len(data))
+        if entry.uuid:
+            self.lines[entry.uuid] = entry
+        if entry.message and entry.type in ("user", "assistant"):
+            self._add_message(entry, entry.message, line, offset + len(data))
+        elif entry.data and entry.data.type == "agent_progress":
+            nested = self._unnest(entry, entry.data)
+            if nested.message:
+                self._add_message(nested, nested.message, line, offset + len(data))
         elif entry.type and entry.type.startswith("api-request"):
             with suppress(msgspec.ValidationError):  # the call says that its request is missing
                 self.requests.feed(data)
         elif entry.subtype == "api_error" and entry.uuid:
             return self._failure(entry, data, line, offset)
         return None
-
-    def _take(self, entry: Line, line: int, end: int) -> None:
-        if entry.uuid:
-            self.lines[entry.uuid] = entry
-        if message := entry.message:
-            if entry.type == "user":
-                self.requests.unhashed.append(("user", [message.content]))
-            elif entry.type == "assistant" and message.model != "<synthetic>":
-                self._add_to_reply(entry, message, line, end)
 
     def _unnest(self, outer: Line, progress: Detail) -> Line:
         """A subagent's line as its own file would have it. Where that file was not kept, this is the only record."""
@@ -71,6 +67,7 @@ class ClaudeCode(Reader):
             entry.parentUuid = repeated.parentUuid
         else:
             entry.parentUuid, self._last_nested[agent] = self._last_nested.get(agent), entry.uuid
+        self.lines[entry.uuid] = entry
         return entry
 
     def _failure(self, entry: Line, data: bytes, line: int, offset: int) -> Exchange:
@@ -79,7 +76,11 @@ class ClaudeCode(Reader):
         exchange.lineage = Lineage(CLIENT, str(entry.uuid), entry.sessionId or "", entry.agentId or "")
         return exchange
 
-    def _add_to_reply(self, entry: Line, message: Message, line: int, end: int) -> None:
+    def _add_message(self, entry: Line, message: Message, line: int, end: int) -> None:
+        if entry.type == "user":
+            self.requests.unhashed.append(("user", [message.content]))
+        if entry.type != "assistant" or message.model == "<synthetic>":
+            return
         message.id = message.id or entry.requestId or entry.uuid or f"{self.path}:{line}"
         reply = self.replies.add(entry, message, line, self._previous_end)
         if reply.line not in self._changed or self.requests.by_id:

@@ -43,10 +43,11 @@ class Replies:
         self._by_id: dict[tuple[str | None, str | None], list[Reply]] = defaultdict(list)  # and by agent
 
     def add(self, entry: Line, message: Message, line: int, offset: int) -> Reply:
-        reply = self._continued_by(entry, message)
+        namesakes = self._by_id[message.id, entry.agentId]
+        reply = self._continued_by(entry, message, namesakes[-1]) if namesakes else None
         if reply is None:
-            reply = Reply(self._key(entry, message, line), entry, message, line, offset)
-            self._by_id[message.id, entry.agentId].append(reply)
+            reply = Reply(_key(entry, message, line, len(namesakes)), entry, message, line, offset)
+            namesakes.append(reply)
         if entry.uuid:
             self.by_uuid[entry.uuid] = reply
         reply.message = message
@@ -54,24 +55,21 @@ class Replies:
         reply.usages.append(message.usage)
         return reply
 
-    def _continued_by(self, entry: Line, message: Message) -> Reply | None:
-        if not (namesakes := self._by_id.get((message.id, entry.agentId))):
-            return None
+    def _continued_by(self, entry: Line, message: Message, latest: Reply) -> Reply | None:
         for uuid in (entry.uuid, entry.parentUuid):
             if (reply := self.by_uuid.get(uuid)) and reply.message.id == message.id:
                 return reply
         # A tool's result can come between two lines of the call that asked for it.
-        latest = namesakes[-1]
         is_open = latest.first.requestId == entry.requestId and latest.message.stop_reason in (None, "tool_use")
         return latest if is_open and _prompt_size(latest.message) in (0, _prompt_size(message)) else None
 
-    def _key(self, entry: Line, message: Message, line: int) -> str:
-        earlier = len(self._by_id[message.id, entry.agentId])
-        if message.id and len(message.id) >= _SHORTEST_UNIQUE_ID and not earlier:
-            return message.id
-        if entry.agentId:  # its parent's transcript repeats each of its calls, but not each of their lines
-            return f"{message.id}:{entry.agentId}:{earlier}"
-        return f"{message.id}:{entry.uuid or line}"
+
+def _key(entry: Line, message: Message, line: int, namesakes: int) -> str:
+    if message.id and len(message.id) >= _SHORTEST_UNIQUE_ID and not namesakes:
+        return message.id
+    if entry.agentId:  # its parent's transcript repeats each of its calls, but not each of their lines
+        return f"{message.id}:{entry.agentId}:{namesakes}"
+    return f"{message.id}:{entry.uuid or line}"
 
 
 def _prompt_size(message: Message) -> int:

@@ -43,7 +43,8 @@ class Request(Struct, gc=False):
 
 _REQUEST = msgspec.json.Decoder(Request)
 _BODY = msgspec.json.Decoder(Body)
-_BLOCKS = list[dict[str, Json]]
+_Content = str | list[dict[str, Json]] | None
+_CONTENT = msgspec.json.Decoder(_Content)
 
 
 class Requests:
@@ -111,7 +112,7 @@ class Requests:
             return unmarked
         key = (request.shapeHash, layer, msgspec.json.encode(markers))
         if key not in self._marked:
-            blocks = _blocks(orjson.loads(bytes(unmarked)))
+            blocks = _blocks(_CONTENT.decode(unmarked))
             for marker in markers:
                 _mark(blocks, marker.path[1:], marker.value)
             self._marked[key] = _dump([_ATTRIBUTION, *blocks] if layer == "system" else blocks)
@@ -119,19 +120,17 @@ class Requests:
 
 
 def as_message(role: str, parts: list[Raw]) -> Json:
-    return {"role": role, "content": [block for part in parts for block in _blocks(orjson.loads(bytes(part)))]}
+    return {"role": role, "content": [block for part in parts for block in _blocks(_CONTENT.decode(part))]}
 
 
-def _blocks(content: Json) -> list[dict[str, Json]]:
-    if isinstance(content, str):
-        return [{"type": "text", "text": content}]
-    return msgspec.convert(content or [], _BLOCKS)
+def _blocks(content: _Content) -> list[dict[str, Json]]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
 
 
 def _mark(target: Json, path: list[str | int], value: Json) -> None:
     for step in path:
         if step == "content":
-            target[step] = _blocks(_step(target, step))
+            target[step] = _blocks(msgspec.convert(_step(target, step), _Content))
         target = _step(target, step)
     if not isinstance(target, dict):
         raise ValueError("a marker is on something that is no block")

@@ -124,20 +124,23 @@ class Codex(Reader):
             return replace(exchange, line=line, length=end - exchange.offset, lineage=lineage)
         # An older fork or child replays its parent's counts, so nothing else can name a call.
         # Two runs of one prompt can open with the same counts, though.
-        is_copy = self._is_copy(timestamp, line)
-        opener = (is_copy and self._origin == self._thread.id and self._thread.parent) or self._origin
-        exchange = self._exchange(_key(opener if total == last else "codex", total), last, timestamp, line, end)
+        is_copy = self._copied_at is not None and self._is_copy(self._copied_at, timestamp, line)
+        scope = self._opener(is_copy) if total == last else "codex"
+        exchange = self._exchange(_key(scope, total), last, timestamp, line, end)
         if is_copy:
             exchange.started = None  # the time of the copy says nothing of the call
         return exchange
 
-    def _is_copy(self, timestamp: Json, line: int) -> bool:
+    def _opener(self, is_copy: bool) -> str:
+        """The thread that made the first call. A child may replay its parent without repeating the parent's name."""
+        parent = self._thread.parent
+        return parent if parent and is_copy and self._origin == self._thread.id else self._origin
+
+    def _is_copy(self, copied_at: float, timestamp: Json, line: int) -> bool:
         """Whether the line was written in the burst with which the thread began, or is dated before that."""
-        written = self._copied_at and self.time(timestamp, line)
-        if written and self._copied_at and written - self._copied_at < _COPYING:
-            self._copied_at = max(self._copied_at, written)
-            return True
-        return False
+        written = self.time(timestamp, line)
+        self._copied_at = max(copied_at, written) if written and written - copied_at < _COPYING else None
+        return self._copied_at is not None
 
     def _linked_to_base(self, lineage: Lineage | None, total_before: Counts) -> Lineage | None:
         """A recent fork copies nothing. Its first call follows the one that brought its parent to this total."""
