@@ -285,7 +285,7 @@ def test_codex_counts_each_call_once(tmp_path, report):
 def test_codex_causes(tmp_path, report):
     session = CodexSession()
     session.turn(40_000, 0)
-    session.turn(41_000, 0, after=1200)
+    session.turn(41_000, 0, after=2400)
     session.add("turn_context", model="gpt-5.5", effort="low")
     session.turn(42_000, 0)
     session.add("compacted")
