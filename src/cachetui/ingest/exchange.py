@@ -9,6 +9,7 @@ Json = Any
 ABSENT = Raw(b"null")
 UNANSWERED = {"error": {"type": "no response"}}  # from a tool that logs every response that it gets
 MODEL_CALL = re.compile(r"/(messages|completions|responses|converse|invoke)[\w-]*/?(\?|$)|:\w*(Content|Predict)")
+_STATUS = re.compile("[1-9][0-9][0-9]")
 
 
 class Body(Struct, gc=False):
@@ -92,3 +93,8 @@ class Exchange(Struct, gc=False):
     lineage: Lineage | None = None
     gap: str | None = None  # what this format leaves out of the request
     response_headers: dict[str, Json] | None = None
+
+
+def http_status(value: Json) -> int | None:
+    """None for anything else that logs call a status, such as "ok"."""
+    return int(value) if value and _STATUS.fullmatch(str(value)) else None

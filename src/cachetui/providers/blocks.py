@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest as digest_of
 
 from cachetui.ingest.exchange import Json
 from cachetui.providers.samples import LONG, ends_of, samples_of
+from cachetui.providers.shapes import as_object, serialised
 
 MARKER_KEYS = frozenset({"cache_control", "cachePoint", "prompt_cache_breakpoint"})
 # Written into the prompt as they stand, so their key order counts.
@@ -105,7 +106,7 @@ class Block(Struct, gc=False, array_like=True):
             elif kind is Kind.TEXT and item.role in ("system", "developer"):
                 kind = Kind.INSTRUCTION
         else:
-            data = orjson.dumps(form)
+            data = serialised(form)
         size, role = len(data), _ROLES.get(item.role, 0)
         if kind is Kind.IMAGE:
             size = _MEDIA_WEIGHT
@@ -143,7 +144,7 @@ def canonical(value: Json) -> Json:
 
 def _canonical_member(key: str, member: Json) -> Json:
     if key in DATA_KEYS:
-        return orjson.loads(orjson.dumps(member, option=orjson.OPT_SORT_KEYS))
+        return orjson.loads(serialised(member, sort_keys=True))
     return member if key in VERBATIM_KEYS else canonical(member)
 
 
@@ -156,4 +157,4 @@ def _is_plain_text(block: dict[str, Json]) -> bool:
 
 
 def lifetime_of(marker: Json) -> int | None:
-    return _LIFETIMES.get(marker.get("ttl"), 0) if marker else None
+    return _LIFETIMES.get(str(as_object(marker).get("ttl")), 0) if marker else None

@@ -12,6 +12,7 @@ from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import ROOT, Block, Item, Kind, Section
 from cachetui.providers.call import Marker, Outline, Preamble, Setting
 from cachetui.providers.dialects.dialect import Dialect
+from cachetui.providers.shapes import serialised
 
 _REMEMBERED = 30_000
 _LONG = 24  # messages
@@ -104,12 +105,12 @@ class Renderer:
 
 
 def setting_digest(value: Json) -> int:
-    return digest_of(orjson.dumps(value, option=orjson.OPT_SORT_KEYS))
+    return digest_of(serialised(value, sort_keys=True))
 
 
 def reply_section(sections: list[Section], reply: list[Json]) -> Section:
     messages = sections[-1]
-    return Section(messages.layer, "reply", [Raw(orjson.dumps(message)) for message in reply], messages.cut, 0)
+    return Section(messages.layer, "reply", [Raw(serialised(message)) for message in reply], messages.cut, 0)
 
 
 def items_of(section: Section) -> Iterator[Item]:

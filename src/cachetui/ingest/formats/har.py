@@ -3,26 +3,64 @@
 import base64
 
 import msgspec
+from msgspec import Struct
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Body, Exchange, Json
+from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Body, Exchange, Json, http_status
 from cachetui.ingest.formats.reader import Reader
 
+
+class _Content(Struct, gc=False):
+    text: str | None = None
+    encoding: str | None = None
+
+
+class _Header(Struct, gc=False):
+    name: str
+    value: Json = None
+
+
+class _Request(Struct, gc=False):
+    method: str
+    url: str
+    headers: list[_Header] | None = None
+    postData: _Content | None = None
+
+
+class _Response(Struct, gc=False):
+    status: Json = None
+    headers: list[_Header] | None = None
+    content: _Content | None = None
+
+
+class _Timings(Struct, gc=False):
+    wait: Json = None
+
+
+class _Entry(Struct, gc=False):
+    request: _Request
+    response: _Response | None = None
+    startedDateTime: Json = None
+    time: Json = None
+    timings: _Timings | None = None
+
+
+_ENTRY = msgspec.json.Decoder(_Entry)
 _BODY = msgspec.json.Decoder(Body)
 
 
 class Har(Reader):
     @staticmethod
     def recognises(record: Json) -> bool:
-        return "startedDateTime" in record and "request" in record
+        return isinstance(record, dict) and "startedDateTime" in record and "request" in record
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        entry = msgspec.json.decode(data)
-        request, response = entry["request"], entry.get("response") or {}
-        if request.get("method") != "POST" or not MODEL_CALL.search(request["url"]):
+        entry = _ENTRY.decode(data)
+        request, response = entry.request, entry.response or _Response()
+        if request.method != "POST" or not MODEL_CALL.search(request.url):
             return None
-        sent = _text(request.get("postData"))
+        sent = _text(request.postData)
         if not sent:
             raise UnreadableError("the HAR was saved without bodies; capture again with bodies kept, not streamed")
         if not sent.lstrip().startswith("{") or not (body := decode(_BODY, sent)).has_prompt:
@@ -32,17 +70,22 @@ class Har(Reader):
             offset,
             len(data),
             body,
-            _text(response.get("content")) if response.get("status") else UNANSWERED,
-            url=request["url"],
-            headers={header["name"]: header["value"] for header in request.get("headers", ())},
-            status=response.get("status") or None,
-            started=self.time(entry["startedDateTime"], line),
-            duration=seconds(entry.get("time")),
-            first_byte=seconds((entry.get("timings") or {}).get("wait")),
-            response_headers={header["name"]: header["value"] for header in response.get("headers", ())},
+            _text(response.content) if response.status else UNANSWERED,
+            url=request.url,
+            headers=_by_name(request.headers),
+            status=http_status(response.status),
+            started=self.time(entry.startedDateTime, line),
+            duration=seconds(entry.time),
+            first_byte=seconds(entry.timings.wait) if entry.timings else None,
+            response_headers=_by_name(response.headers),
         )
 
 
-def _text(content: Json) -> str:
-    text: str = (content or {}).get("text") or ""
-    return base64.b64decode(text).decode(errors="replace") if text and content.get("encoding") == "base64" else text
+def _text(content: _Content | None) -> str:
+    if content is None or not content.text:
+        return ""
+    return base64.b64decode(content.text).decode(errors="replace") if content.encoding == "base64" else content.text
+
+
+def _by_name(headers: list[_Header] | None) -> dict[str, Json]:
+    return {header.name: header.value for header in headers or ()}

@@ -3,11 +3,15 @@
 import msgspec
 from msgspec import Raw
 
-from cachetui.ingest.exchange import Body, Exchange, Json
+from cachetui.ingest.exchange import Body, Exchange, Json, http_status
 from cachetui.ingest.formats.reader import Reader
 
 _ENDPOINTS = {"anthropic_messages": "/v1/messages", "responses": "/v1/responses", "completion": "/chat/completions"}
 _SYSTEM_GAP = "the system prompt: LiteLLM does not log one that is sent as blocks to /v1/messages"
+
+
+class _Error(msgspec.Struct, gc=False):
+    error_code: Json = None
 
 
 class _Payload(msgspec.Struct, gc=False):
@@ -19,7 +23,7 @@ class _Payload(msgspec.Struct, gc=False):
     status: str | None = None
     cache_hit: Json = None
     api_base: str | None = None
-    error_information: Json = None
+    error_information: _Error | None = None
     startTime: Json = None
     endTime: Json = None
     completionStartTime: Json = None
@@ -32,7 +36,7 @@ _ROLE = msgspec.json.Decoder(dict[str, Raw])
 class LiteLLM(Reader):
     @staticmethod
     def recognises(record: Json) -> bool:
-        return "call_type" in record and "startTime" in record
+        return isinstance(record, dict) and "call_type" in record and "startTime" in record
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         payload = _PAYLOAD.decode(data)
@@ -52,8 +56,7 @@ class LiteLLM(Reader):
             if endpoint == "/v1/messages" and not _has_system(request, payload.messages):
                 exchange.gap = _SYSTEM_GAP
         if payload.status == "failure":
-            code = str((payload.error_information or {}).get("error_code"))
-            exchange.status = int(code) if code.isdigit() else 500
+            exchange.status = http_status((payload.error_information or _Error()).error_code) or 500
         if started := self.time(payload.startTime, line):
             exchange.started = started
             exchange.duration = (self.time(payload.endTime, line) or started) - started or None

@@ -19,13 +19,15 @@ class PairedLog(RequestLog):
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)
-        self._waiting: dict[Json, Exchange] = {}
+        self._waiting: dict[str, Exchange] = {}
         self._unreported: dict[int, Exchange] = {}
 
     @staticmethod
     def recognises(record: Json) -> bool:
+        if not isinstance(record, dict) or _first(record, _ID_KEYS) is None:
+            return False
         unanswered = not any(key in record for key in (*_RESPONSE_KEYS, "usage"))
-        return unanswered and _first(record, _ID_KEYS) is not None and RequestLog.recognises(record)
+        return unanswered and RequestLog.recognises(record)
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         fields = _FIELDS.decode(data)
@@ -34,15 +36,15 @@ class PairedLog(RequestLog):
         exchange = super().feed(data, line, offset)
         if exchange is None or exchange.response:
             return exchange
-        self._waiting[_first(fields, _ID_KEYS)] = self._unreported[line] = exchange
+        self._waiting[_id_of(fields)] = self._unreported[line] = exchange
         return None
 
     def flush(self) -> Iterable[Exchange]:
         unanswered, self._unreported = self._unreported, {}
         return unanswered.values()
 
-    def _answer(self, record: Json, line: int) -> Exchange | None:
-        exchange = self._waiting.pop(_first(record, _ID_KEYS), None)
+    def _answer(self, record: dict[str, Json], line: int) -> Exchange | None:
+        exchange = self._waiting.pop(_id_of(record), None)
         if exchange is None:
             self.warn(line, "a response to no request in this file")
             return None
@@ -54,13 +56,17 @@ class PairedLog(RequestLog):
         return exchange
 
 
-def _first(record: Json, keys: tuple[str, ...]) -> Json:
+def _first(record: dict[str, Json], keys: tuple[str, ...]) -> Json:
     values = (record.get(key) for key in keys)
     parsed = (msgspec.json.decode(value) if isinstance(value, msgspec.Raw) else value for value in values)
     return next((value for value in parsed if value is not None), None)
 
 
-def _is_response(record: Json) -> bool:
+def _id_of(record: dict[str, Json]) -> str:
+    return str(_first(record, _ID_KEYS))
+
+
+def _is_response(record: dict[str, Json]) -> bool:
     if "response" in str(_first(record, _KIND_KEYS)).lower():
         return True
     return _first(record, _RESPONSE_KEYS) is not None and _first(record, (*REQUEST_KEYS, "messages")) is None

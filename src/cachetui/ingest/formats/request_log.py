@@ -7,7 +7,7 @@ import msgspec
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import UNANSWERED, Body, Exchange, Json
+from cachetui.ingest.exchange import UNANSWERED, Body, Exchange, Json, http_status
 from cachetui.ingest.formats.reader import Reader
 from cachetui.ingest.formats.repeats import WORTH_SKIPPING, Repeats
 
@@ -66,6 +66,8 @@ class RequestLog(Reader):
 
     @staticmethod
     def recognises(record: Json) -> bool:
+        if not isinstance(record, dict):
+            return False
         line = RECORD.decode(msgspec.json.encode(record))
         if line.has_prompt:
             return not _ONLY_IN_REQUESTS.isdisjoint(record)  # a training set has messages too
@@ -112,8 +114,7 @@ class RequestLog(Reader):
                 exchange.response_headers = headers
             response = response.get("body") or response.get("body_raw")
         exchange.response = response
-        if status and str(status).isdigit():
-            exchange.status = int(status)
+        exchange.status = http_status(status)
 
 
 def _request_in(record: Record) -> tuple[Record, Record | None]:

@@ -7,14 +7,16 @@ import orjson
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Section, canonical
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
-from cachetui.providers.dialects.dialect import Dialect, Settings, cut_content, cut_system, cut_tools, listed, member
+from cachetui.providers.dialects.dialect import Dialect, Settings, cut_content, cut_system, cut_tools, listed, role_of
+from cachetui.providers.shapes import Object, as_array, as_index, as_object, as_objects, as_string, member
 
 ATTRIBUTION = "x-anthropic-billing-header:"
 _DEFAULTS = ({"type": "auto"}, {"type": "disabled"})
 
 
-def _cut_message(message: Json) -> list[Item]:
-    return cut_content(message.get("content"), message["role"], ".content")
+def _cut_message(value: Json) -> list[Item]:
+    message = as_object(value)
+    return cut_content(message.get("content"), role_of(message), ".content")
 
 
 def _cut_system_behind_attribution(system: Json) -> list[Item]:
@@ -38,10 +40,11 @@ class Anthropic(Dialect):
     def settings(self, body: Body, headers: dict[str, Json]) -> Settings:
         betas = body.betas or body.anthropic_beta or headers.get("anthropic-beta")
         if betas:
-            betas = sorted({beta.strip() for beta in (betas.split(",") if isinstance(betas, str) else betas)})
+            names = betas.split(",") if isinstance(betas, str) else as_array(betas)
+            betas = sorted({as_string(name).strip() for name in names})
         thinking, config = body.thinking, body.output_config
         if thinking:
-            thinking = {key: value for key, value in thinking.items() if key != "display"}
+            thinking = {key: value for key, value in as_object(thinking).items() if key != "display"}
         # With per-turn control, effort travels in the messages and costs nothing behind it.
         per_turn = betas and any(beta.startswith("per-turn-control") for beta in betas)
         return {
@@ -63,27 +66,27 @@ class Anthropic(Dialect):
     def can_be_continued(self, body: Body) -> bool:
         return member(body.thread, "type") in ("create", "continue")
 
-    def reply(self, events: list[Json]) -> list[Json]:
-        blocks: dict[int, Json] = {}
+    def reply(self, events: list[Object]) -> list[Json]:
+        blocks: dict[int, Object] = {}
         for event in events:
             if "content" in event:
-                blocks = dict(enumerate(event["content"]))
+                blocks = dict(enumerate(as_objects(event["content"])))
             elif "content_block" in event:
-                blocks[event["index"]] = dict(event["content_block"])
+                blocks[as_index(event.get("index"))] = dict(as_object(event["content_block"]))
             elif event.get("type") == "content_block_delta":
-                _apply(blocks[event["index"]], event["delta"])
+                _apply(as_object(blocks.get(as_index(event.get("index")))), as_object(event.get("delta")))
         for block in blocks.values():
             with suppress(ValueError):
                 block["input"] = orjson.loads(block.pop("partial_json", ""))
         return [{"role": "assistant", "content": list(blocks.values())}]
 
 
-def _apply(block: Json, delta: Json) -> None:
+def _apply(block: Object, delta: Object) -> None:
     for key, piece in delta.items():
         if key == "citation":
-            block["citations"] = [*(block.get("citations") or ()), piece]
+            block["citations"] = [*as_array(block.get("citations")), piece]
         elif key != "type" and isinstance(piece, str):
-            block[key] = (block.get(key) or "") + piece
+            block[key] = as_string(block.get(key) or "") + piece
 
 
 class AnthropicCompatible(Anthropic):

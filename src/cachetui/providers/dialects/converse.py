@@ -7,7 +7,8 @@ import orjson
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
-from cachetui.providers.dialects.dialect import Dialect, Settings, listed, member
+from cachetui.providers.dialects.dialect import Dialect, Settings, listed, role_of
+from cachetui.providers.shapes import as_object, as_objects, member
 
 _KINDS = {
     "text": Kind.TEXT,
@@ -20,7 +21,7 @@ _KINDS = {
 
 
 def _cut(blocks: Json, role: str, path: str) -> Iterator[Item]:
-    for index, block in enumerate(blocks or ()):
+    for index, block in enumerate(as_objects(blocks)):
         other = Kind.MARKER if list(block) == ["cachePoint"] else Kind.OTHER
         kind = next((_KINDS[key] for key in block if key in _KINDS), other)
         yield Item(f"{path}[{index}]", role, kind, block, lifetime_of(block.get("cachePoint")))
@@ -34,8 +35,9 @@ def _cut_system(system: Json) -> Iterator[Item]:
     return _cut(system, "system", "")
 
 
-def _cut_message(message: Json) -> Iterator[Item]:
-    return _cut(message["content"], message["role"], ".content")
+def _cut_message(value: Json) -> Iterator[Item]:
+    message = as_object(value)
+    return _cut(message.get("content"), role_of(message), ".content")
 
 
 class Converse(Dialect):

@@ -8,6 +8,8 @@ from msgspec import Raw
 
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
+from cachetui.providers.shapes import Object, as_objects, as_string
+from cachetui.providers.shapes import member as member
 
 Settings = dict[str, tuple[int, Json]]  # path: the first layer that a change costs, and the value
 
@@ -44,7 +46,7 @@ class Dialect(ABC):
     def can_be_continued(self, body: Body) -> bool:
         return False
 
-    def reply(self, events: list[Json]) -> list[Json]:
+    def reply(self, events: list[Object]) -> list[Json]:
         """The response as the messages that a later request would echo."""
         return []
 
@@ -53,11 +55,15 @@ def listed(values: Json) -> list[Raw]:
     return values if isinstance(values, list) else []
 
 
-def kind_of(block: Json) -> Kind:
-    return _KINDS.get(block.get("type"), Kind.OTHER)
+def role_of(message: Object) -> str:
+    return as_string(message.get("role"))
 
 
-def marker_on(block: Json) -> int | None:
+def kind_of(block: Object) -> Kind:
+    return _KINDS.get(as_string(block.get("type") or ""), Kind.OTHER)
+
+
+def marker_on(block: Object) -> int | None:
     marker = block.get("cache_control") or block.get("prompt_cache_breakpoint")
     if not marker and type(inner := block.get("content")) is list and inner and type(inner[-1]) is dict:
         marker = inner[-1].get("cache_control")
@@ -80,10 +86,6 @@ def cut_system(system: Json) -> list[Item]:
 
 
 def cut_tools(tools: Json) -> Iterator[Item]:
-    for index, tool in enumerate(tools or ()):
+    for index, tool in enumerate(as_objects(tools)):
         if not tool.get("defer_loading"):
             yield Item(f"[{index}]", "tools", Kind.TOOL, tool, marker_on(tool))
-
-
-def member(value: Json, key: str) -> Json:
-    return value.get(key) if isinstance(value, dict) else None

@@ -7,7 +7,8 @@ import orjson
 from cachetui.ingest.exchange import ABSENT, Body, Json
 from cachetui.providers.blocks import Item, Kind, Section
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
-from cachetui.providers.dialects.dialect import Dialect, Settings, cut_system, listed, member
+from cachetui.providers.dialects.dialect import Dialect, Settings, cut_system, listed
+from cachetui.providers.shapes import Object, as_array, as_object, as_objects, member
 
 _KINDS = {
     **dict.fromkeys(("inlineData", "inline_data", "fileData", "file_data"), Kind.IMAGE),
@@ -16,18 +17,22 @@ _KINDS = {
 }
 
 
+def _one_or_many(value: Json) -> list[Object]:
+    return [value] if isinstance(value, dict) else as_objects(value)
+
+
 def _cut_tools(tools: Json) -> Iterator[Item]:
-    for index, tool in enumerate([tools] if isinstance(tools, dict) else tools or ()):
+    for index, tool in enumerate(_one_or_many(tools)):
         key = next((key for key in ("functionDeclarations", "function_declarations") if tool.get(key)), None)
         if key is None:
             yield Item(f"[{index}]", "tools", Kind.TOOL, tool)
         else:
-            yield from (Item(f"[{index}].{key}[{n}]", "tools", Kind.TOOL, one) for n, one in enumerate(tool[key]))
+            for number, function in enumerate(as_array(tool[key])):
+                yield Item(f"[{index}].{key}[{number}]", "tools", Kind.TOOL, function)
 
 
-def _cut_parts(content: Json, role: str) -> Iterator[Item]:
-    parts = content.get("parts") or ()
-    for index, part in enumerate([parts] if isinstance(parts, dict) else parts):
+def _cut_parts(content: Object, role: str) -> Iterator[Item]:
+    for index, part in enumerate(_one_or_many(content.get("parts"))):
         plain = Kind.THINKING if part.get("thought") else Kind.TEXT
         yield Item(f".parts[{index}]", role, next((_KINDS[key] for key in _KINDS if part.get(key)), plain), part)
 
@@ -36,7 +41,8 @@ def _cut_system(system: Json) -> list[Item]:
     return list(_cut_parts(system, "system")) if isinstance(system, dict) else cut_system(system)
 
 
-def _cut_message(content: Json) -> Iterator[Item]:
+def _cut_message(value: Json) -> Iterator[Item]:
+    content = as_object(value)
     return _cut_parts(content, "assistant" if content.get("role") == "model" else "user")
 
 

@@ -7,7 +7,8 @@ import msgspec
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
-from cachetui.providers.dialects.dialect import Dialect, Settings, cut_content, cut_tools, listed, marker_on, member
+from cachetui.providers.dialects.dialect import Dialect, Settings, cut_content, cut_tools, listed, marker_on, role_of
+from cachetui.providers.shapes import Object, as_index, as_object, as_objects, member
 
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking_blocks")
 
@@ -19,13 +20,14 @@ class _Speaker(msgspec.Struct, gc=False):
 _SPEAKER = msgspec.json.Decoder(_Speaker)
 
 
-def _cut_message(message: Json) -> list[Item]:
-    role = message["role"]
+def _cut_message(value: Json) -> list[Item]:
+    message = as_object(value)
+    role = role_of(message)
     if role in ("tool", "function"):
         return [Item("", "user", Kind.TOOL_RESULT, message, marker_on(message))]
     items = [Item(f".{key}", role, Kind.THINKING, message[key]) for key in _REASONING_KEYS if message.get(key)][:1]
     items += cut_content(message.get("content"), role, ".content")
-    for index, call in enumerate(message.get("tool_calls") or ()):
+    for index, call in enumerate(as_objects(message.get("tool_calls"))):
         call.pop("index", None)
         items.append(Item(f".tool_calls[{index}]", role, Kind.TOOL_USE, call, marker_on(call)))
     if items and message.get("cache_control"):
@@ -69,18 +71,18 @@ class OpenAIChat(Dialect):
     def end_marker(self, body: Body) -> int | None:
         return openai_end_marker(body)
 
-    def reply(self, events: list[Json]) -> list[Json]:
-        message: Json = {}
-        calls: dict[int, Json] = {}
-        for choice in (choice for event in events for choice in (event.get("choices") or ())[:1]):
+    def reply(self, events: list[Object]) -> list[Json]:
+        message: Object = {}
+        calls: dict[int, Object] = {}
+        for choice in (choice for event in events for choice in as_objects(event.get("choices"))[:1]):
             if "message" in choice:
                 return [choice["message"]]
-            delta = choice.get("delta") or {}
+            delta = as_object(choice.get("delta") or {})
             _extend(message, delta, ("content", "reasoning_content", "reasoning"))
-            for piece in delta.get("tool_calls") or ():
-                call = calls.setdefault(piece.get("index", 0), {"type": "function", "function": {}})
+            for piece in as_objects(delta.get("tool_calls")):
+                call = calls.setdefault(as_index(piece.get("index") or 0), {"type": "function", "function": {}})
                 _extend(call, piece, ("id",))
-                _extend(call["function"], piece.get("function") or {}, ("name", "arguments"))
+                _extend(call["function"], as_object(piece.get("function") or {}), ("name", "arguments"))
         return [{"role": "assistant", **message, "tool_calls": list(calls.values())}]
 
 
@@ -92,7 +94,7 @@ def openai_end_marker(body: Body) -> int | None:
     return lifetime_of(options) or -1
 
 
-def _extend(whole: Json, piece: Json, keys: tuple[str, ...]) -> None:
+def _extend(whole: Object, piece: Object, keys: tuple[str, ...]) -> None:
     for key in keys:
         if isinstance(piece.get(key), str):
             whole[key] = whole.get(key, "") + piece[key]

@@ -15,16 +15,18 @@ from cachetui.providers.dialects.dialect import (
     kind_of,
     listed,
     marker_on,
-    member,
+    role_of,
 )
 from cachetui.providers.dialects.openai_chat import openai_end_marker, openai_settings
+from cachetui.providers.shapes import Object, as_array, as_object, member
 
 
-def _cut_input(item: Json) -> list[Item]:
-    if isinstance(item, str):
-        return cut_content(item, "user")
+def _cut_input(value: Json) -> list[Item]:
+    if isinstance(value, str):
+        return cut_content(value, "user")
+    item = as_object(value)
     if "role" in item:
-        return cut_content(item.get("content"), item["role"], ".content")
+        return cut_content(item.get("content"), role_of(item), ".content")
     kind = kind_of(item)
     item.pop("status", None)
     if "call_id" in item:
@@ -63,6 +65,6 @@ class OpenAIResponses(Dialect):
     def can_be_continued(self, body: Body) -> bool:
         return body.store is not False
 
-    def reply(self, events: list[Json]) -> list[Json]:
-        outputs = (event.get("response", event).get("output") for event in reversed(events))
-        return next((output for output in outputs if output), [])
+    def reply(self, events: list[Object]) -> list[Json]:
+        outputs = (member(event.get("response", event), "output") for event in reversed(events))
+        return as_array(next(filter(None, outputs), None))
