@@ -7,12 +7,12 @@ from urllib.parse import unquote, urlsplit
 from xxhash import xxh32_intdigest
 
 from cachetui.ingest.exchange import Exchange, Json
+from cachetui.providers.bills import read_answer
 from cachetui.providers.call import Call, Route
 from cachetui.providers.clients import sender_of
 from cachetui.providers.dialects import dialect_of
 from cachetui.providers.rendering import Renderer
 from cachetui.providers.streams import events
-from cachetui.providers.usage import read_answer
 
 _MODEL_IN_URL = re.compile(r"/(?:models?|deployments)/([^/]+?)(?::[a-z]+[A-Z]\w+|/|$)")
 _NOT_BILLED = re.compile(r"count[_-]?tokens|/input_tokens|/embeddings|/moderations|/batches", re.IGNORECASE)

@@ -1,0 +1,45 @@
+"""Reads the bill out of a response. Its shape decides how: gateways answer one dialect in another."""
+
+from cachetui.ingest.exchange import Json
+from cachetui.providers.bills import anthropic, converse, gemini, local, openai
+from cachetui.providers.bills.answer import Answer, label
+from cachetui.providers.bills.response import Response, merged
+from cachetui.providers.bills.terms import terms_of
+from cachetui.providers.shapes import member
+
+
+def read_answer(logged: Json) -> Answer:
+    response = merged(logged)
+    answer, get = _bill(response), response.fields.get
+    answer.id = label(get("id") or get("responseId"))
+    answer.model = label(get("model") or get("modelVersion"))
+    if answer.usage:
+        answer.pricing = terms_of(response)
+    if error := get("error"):
+        answer.error = label(member(error, "type") or member(error, "code")) or "error"
+    if edits := get("context_management"):
+        answer.cleared = anthropic.cleared_tokens(edits)
+    if provider := get("provider"):
+        answer.upstream = label(provider) or ""
+    if diagnostics := get("diagnostics"):
+        answer.diagnosis = label(member(member(diagnostics, "cache_miss_reason"), "type"))
+    elif diagnostics := get("prompt_cache_diagnostics"):
+        answer.diagnosis = label(member(diagnostics, "reason"))
+    return answer
+
+
+def _bill(response: Response) -> Answer:
+    counts = response.counts
+    if response.fields.get("timings"):
+        return local.llama_cpp(response)
+    if counts.get("prompt_tokens") is not None:
+        return openai.bill(response)
+    if counts.get("input_tokens") is not None and "input_tokens_details" in counts:
+        return openai.bill(response)
+    if counts.get("input_tokens") is not None or counts.get("cache_read_input_tokens"):
+        return anthropic.bill(response)
+    if "inputTokens" in counts:
+        return converse.bill(response)
+    if "promptTokenCount" in counts:
+        return gemini.bill(response)
+    return Answer()
