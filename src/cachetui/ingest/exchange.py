@@ -51,6 +51,7 @@ class Body(Struct, gc=False):
     reasoning_effort: Json = None
     response_format: Json = None
     service_tier: Json = None
+    serviceTier: Json = None
     speed: Json = None
     store: Json = None
     text: Json = None
@@ -93,6 +94,7 @@ class Exchange(Struct, gc=False):
     lineage: Lineage | None = None
     gap: str | None = None  # what this format leaves out of the request
     response_headers: dict[str, Json] | None = None
+    service_tier: str | None = None  # where the log knows it, and the response does not
 
 
 def http_status(value: Json) -> int | None:

@@ -10,6 +10,11 @@ SUSPECT = 3  # in place of a layer: a setting that may cost the cache, though no
 
 SHORT, HOUR = 300, 3600
 
+Terms = tuple[tuple[str, str], ...]  # on which a call was served, named as genai-prices names them
+US_ONLY = ("inference_geo", "us")
+FAST = ("speed", "fast")
+UNBILLED = ("billed", "no")  # the provider reports the tokens, and waives them
+
 
 class Usage(Struct, gc=False, array_like=True):
     """Tokens as billed. `read`, `write` and `uncached` never overlap."""
@@ -19,11 +24,13 @@ class Usage(Struct, gc=False, array_like=True):
     uncached: int = 0
     output: int = 0
     write_long: int = 0  # the part of `write` on the longer, dearer lifetime
-    lifetime: int | None = None  # of the end of what was written
+    lifetime: int | None = None  # of the end of what was written. If the bill has none, `write_long` is an estimate
     searches: int = 0
     counted: bool = True  # the server reported a cached count, even if 0
     looped: bool = False  # server tools ran, so the counts are of several passes
     first_pass: "Usage | None" = None
+    file_searches: int = 0
+    media: tuple[tuple[str, int], ...] = ()  # how many of the tokens above are not text, by the name of their price
 
     @property
     def prompt(self) -> int:
@@ -44,7 +51,7 @@ class Route(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
     host: str = ""
     upstream: str = ""
     takes_markers: bool | None = None  # as the bill shows it
-    pricing: tuple[tuple[str, str], ...] = ()
+    pricing: Terms = ()
     account: int = 0  # a hash of the organisation, workspace or deployment that the response names
 
 
@@ -98,6 +105,8 @@ class Call(Struct, gc=False, array_like=True):
     diagnosis: str | None = None  # the provider's own word on a miss
     gap: str | None = None
     advisors: tuple[tuple[str, Usage], ...] = ()  # other models that the call consulted
+    declined: tuple[tuple[str, Usage], ...] = ()  # billed attempts of the models that refused it before a fallback
+    charged: float | None = None  # US dollars, where the response states them
     client: str = ""  # the coding agent that made it
     cleared: int | None = None  # tokens that the server says it took out of the prompt
     serial: int = 0  # its identity, which outlasts a move to another file or a fuller copy

@@ -48,16 +48,26 @@ class RuleEntry(Entry, kw_only=True):
     default_effort: str | None = None
     reads_count_to_limit: bool | None = None
     self_hosted: bool | None = None
+    price_factor: Price | None = None
+    long_write_factor: Price | None = None
+    one_search_fee: bool | None = None
 
 
 class PriceEntry(Entry, kw_only=True):
-    """US dollars for a million tokens."""
+    """US dollars for a million tokens, or a thousand searches."""
 
+    tier: str | None = None
     input: Price
     output: Price
     read: Price | None = None
     write: Price | None = None
     write_long: Price | None = None
+    search: Price | None = None
+    file_search: Price | None = None
+
+    def matches(self, family: str, route: Route) -> bool:
+        on_its_tier = self.tier is None or any(value == self.tier for _, value in route.pricing)
+        return on_its_tier and super().matches(family, route)
 
 
 class _File(Struct, forbid_unknown_fields=True):

@@ -1,21 +1,18 @@
 """Boils an exchange down to a `Call`."""
 
-import re
-from functools import lru_cache
-from urllib.parse import unquote, urlsplit
-
 from xxhash import xxh32_intdigest
 
 from cachetui.ingest.exchange import Exchange, Json
 from cachetui.providers.bills import read_answer
-from cachetui.providers.call import Call, Route
+from cachetui.providers.bills.terms import terms_of
+from cachetui.providers.call import HOUR, Call, Outline, Route, Usage
 from cachetui.providers.clients import sender_of
 from cachetui.providers.dialects import dialect_of
+from cachetui.providers.endpoints import endpoint_of
 from cachetui.providers.rendering import Renderer
+from cachetui.providers.shapes import member
 from cachetui.providers.streams import events
 
-_MODEL_IN_URL = re.compile(r"/(?:models?|deployments)/([^/]+?)(?::[a-z]+[A-Z]\w+|/|$)")
-_NOT_BILLED = re.compile(r"count[_-]?tokens|/input_tokens|/embeddings|/moderations|/batches", re.IGNORECASE)
 # Response headers that name whose cache, or which, a call went to.
 _ACCOUNT_HEADERS = frozenset(
     ("anthropic-organization-id", "anthropic-workspace-id", "openai-organization", "openai-project")
@@ -28,8 +25,8 @@ class Digester:
 
     def call(self, exchange: Exchange) -> Call | None:
         """None for a request that runs no model, such as a token count."""
-        host, model_in_url, billed = _parse_url(exchange.url)
-        if not billed:
+        host, model_in_url, runs_a_model = endpoint_of(exchange.url)
+        if not runs_a_model or _creates_a_cache(exchange.response):
             return None
         answer, body = read_answer(exchange.response), exchange.request
         asked = model_in_url or (str(body.model or body.modelId or "")[:200] if body else "")
@@ -41,11 +38,13 @@ class Digester:
             headers = headers_of(exchange)
             reply = dialect.reply(events(exchange.response)) if dialect.can_be_continued(body) else []
             outline, dialect_name = self.renderer.outline(dialect, body, headers, reply), dialect.name
+            if answer.usage and answer.usage.write and answer.usage.lifetime is None:
+                answer.usage.write_long = self._long_writes(answer.usage, outline)
             if not client:
                 client, session = sender_of(body, headers)
                 lineage = lineage or session
         account = _account(exchange.response_headers) if exchange.response_headers else 0
-        failure = None
+        failure, terms = None, terms_of(exchange, answer)
         if exchange.status and exchange.status >= 400:
             failure = f"{exchange.status} {answer.error or 'error'}"
         elif answer.error and not answer.usage:
@@ -54,7 +53,7 @@ class Digester:
             exchange.line,
             exchange.offset,
             exchange.length,
-            Route(model, asked, dialect_name, host, answer.upstream, answer.takes_markers, answer.pricing, account),
+            Route(model, asked, dialect_name, host, answer.upstream, answer.takes_markers, terms, account),
             None if failure else answer.usage,
             outline,
             lineage,
@@ -67,21 +66,30 @@ class Digester:
             answer.diagnosis,
             exchange.gap,
             answer.advisors,
+            answer.declined,
+            answer.charged,
             client,
             answer.cleared,
         )
+
+    def _long_writes(self, usage: Usage, outline: Outline) -> int:
+        """Where the bill does not split its writes by lifetime, the request's markers do. Long ones come first."""
+        marks = self.renderer.marks(outline)
+        long = max((weight for weight, lifetime in marks if lifetime >= HOUR), default=0)
+        if not long:
+            return 0
+        cached = (usage.read + usage.write) * long // max(weight for weight, _ in marks)
+        return max(0, cached - usage.read)
 
 
 def headers_of(exchange: Exchange) -> dict[str, Json]:
     return {name.lower(): value for name, value in exchange.headers.items()} if exchange.headers else {}
 
 
-@lru_cache(maxsize=256)
-def _parse_url(url: str) -> tuple[str, str, bool]:
-    parts = urlsplit(url)
-    model = None if "/completions" in parts.path else _MODEL_IN_URL.search(parts.path)
-    host = parts.netloc.rpartition("@")[2].lower()
-    return host, unquote(model[1]) if model else "", not _NOT_BILLED.search(parts.path)
+def _creates_a_cache(response: Json) -> bool:
+    """Gemini's explicit cache is made from a whole prompt, but no model answers it."""
+    name = member(response, "name")
+    return isinstance(name, str) and "cachedContents/" in name
 
 
 def _account(headers: dict[str, Json]) -> int:

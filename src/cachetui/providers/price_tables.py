@@ -1,89 +1,108 @@
-"""Looks a route up in the user's prices, and then in the offline tables of genai-prices."""
+"""Works out a route's prices at all times, from the user's own or from those that genai-prices lists."""
 
-import re
-from contextlib import suppress
 from datetime import UTC, datetime, time
 from typing import TYPE_CHECKING
 
-from cachetui.providers.call import Route
+from cachetui.providers.call import UNBILLED, US_ONLY, Route
 from cachetui.providers.config import Config, PriceEntry
-from cachetui.providers.rates import HALF_HOUR, Rates, Schedule, Tiers
-from cachetui.providers.rules import model_family, rules_for
+from cachetui.providers.listings import Listing, listing_of
+from cachetui.providers.rates import HALF_HOUR, MODALITIES, Rates, Schedule, Tiers
+from cachetui.providers.rules import Rules, model_family, rules_for
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo, ModelPrice
+    from genai_prices.types import ModelPrice
 
 _DAY = 86400
 _US_ONLY_PREMIUM = 1.1
-_LONG_WRITE_PREMIUM = 2 / 1.25  # over a short write, where the tables have no price
-_TWELVE_HOUR_PREMIUM = 2.5 / 1.25
+_FREE = Rates(0, 0, 0, 0, 0, search=0, file_search=0)
 
 
 def schedule_of(route: Route, config: Config) -> Schedule:
+    if UNBILLED in route.pricing:
+        return Schedule(flat=_FREE)
     family = model_family(route.model)
     if entry := next((entry for entry in reversed(config.prices) if entry.matches(family, route)), None):
         return Schedule(flat=_overridden(entry))
-    model = None if rules_for(route, config).self_hosted else _listed_model(route, family)
-    if model is None:
+    rules = rules_for(route, config)
+    listing = None if rules.self_hosted else listing_of(route)
+    if listing is None:
         return Schedule()
-    conditional = model.prices if isinstance(model.prices, list) else []
-    constraints = [each.constraint for each in (*conditional, *(model.price_variants or ())) if each.constraint]
+    conditional = listing.model.prices if isinstance(listing.model.prices, list) else []
+    constraints = [price.constraint for price in conditional if price.constraint]
+    constraints += [variant.constraint for variant in listing.variants if variant.constraint]
     dates = [date for each in constraints if (date := getattr(each, "start_date", None))]
     starts = sorted({datetime.combine(date, time(), UTC).timestamp() for date in dates})
     hours = range(0, _DAY, _DAY if len(dates) == len(constraints) else HALF_HOUR)
-    days = tuple(tuple(_tiers(model, route, start + hour) for hour in hours) for start in (0, *starts))
+    days = tuple(tuple(_tiers(listing, route, rules, start + hour) for hour in hours) for start in (0, *starts))
     first = days[0][0]
     is_flat = first and not first.limits and all(tiers == first for day in days for tiers in day)
     return Schedule(flat=first.rates[0]) if first and is_flat else Schedule(tuple(starts), days)
 
 
-def _tiers(model: "ModelInfo", route: Route, when: float) -> Tiers | None:
-    terms = dict(route.pricing)
-    price = model.get_prices(datetime.fromtimestamp(when, UTC), terms)
-    if price.input_mtok is None:
+def _tiers(listing: Listing, route: Route, rules: Rules, when: float) -> Tiers | None:
+    moment, terms = datetime.fromtimestamp(when, UTC), dict(term for term in route.pricing if term != US_ONLY)
+    price = listing.model.get_prices(moment, terms)
+    if price.input_mtok is None or not _lists(listing, terms, moment):
         return None
     limits = sorted({tier.start for value in vars(price).values() for tier in getattr(value, "tiers", ())})
-    factor = _US_ONLY_PREMIUM if "inference_geo" in terms else 1
-    premium = _LONG_WRITE_PREMIUM if "claude" in model_family(route.model) else _TWELVE_HOUR_PREMIUM
-    return Tiers(tuple(limits), tuple(_rates(price, size + 1, factor, premium) for size in (-1, *limits)))
+    factor = _US_ONLY_PREMIUM if US_ONLY in route.pricing else rules.price_factor
+    return Tiers(tuple(limits), tuple(_rates(price, size + 1, factor, rules) for size in (-1, *limits)))
 
 
-def _listed_model(route: Route, family: str) -> "ModelInfo | None":
-    from genai_prices.data_snapshot import get_snapshot  # slow to import, so only when needed
-
-    model = re.sub(r"\[\w+\]$", "", route.model)
-    on_bedrock = route.dialect == "converse" or route.host.startswith("bedrock") or "anthropic." in model
-    lookups: list[tuple[str, str | None, str | None]] = []  # a name, with a provider's id or its URL
-    if on_bedrock:
-        lookups += [(route.asked, "aws", None), (model, "aws", None)]
-    lookups += [(model, None, f"https://{route.host}/"), (model, None, None)]
-    if "/" in model and (route.upstream or not route.host):  # named as a gateway names it
-        lookups += [(model, "litellm", None), (model, "openrouter", None)]
-    if "claude" in family:
-        lookups.append((family, None, None))
-    for name, provider, url in lookups:
-        with suppress(LookupError):
-            return get_snapshot().find_provider_model(name, None, provider, url)[1]
-    return None
+def _lists(listing: Listing, terms: dict[str, str], moment: datetime) -> bool:
+    """For terms that it has no price for, genai-prices gives the standard price."""
+    in_force = [each.when for each in listing.variants if not each.constraint or each.constraint.active(moment)]
+    return all(any(when.get(name) == value for when in in_force) for name, value in terms.items())
 
 
-def _rates(price: "ModelPrice", prompt_tokens: int, factor: float, long_premium: float) -> Rates:
-    def per_token(name: str, otherwise: float) -> float:
-        value = getattr(price, name)
+def _rates(price: "ModelPrice", prompt_tokens: int, factor: float, rules: Rules) -> Rates:
+    def listed(name: str) -> float | None:
+        value = getattr(price, name, None)
         if value is None:
-            return otherwise
+            return None
         reached = [tier.price for tier in getattr(value, "tiers", ()) if prompt_tokens > tier.start]
-        return float(reached[-1] if reached else getattr(value, "base", value)) * factor / 1e6
+        return float(reached[-1] if reached else getattr(value, "base", value))
 
-    plain = per_token("input_mtok", 0)
-    write = per_token("cache_write_mtok", plain)
-    write_long = per_token("cache_write_1h_mtok", write * long_premium)
-    search = per_token("web_searches_kcount", 0) * 1000 / factor
-    return Rates(plain, per_token("output_mtok", 0), per_token("cache_read_mtok", plain), write, write_long, search)
+    def per_token(name: str, otherwise: float) -> float:
+        per_million = listed(f"{name}_mtok")
+        return otherwise if per_million is None else per_million * factor / 1e6
+
+    plain, output = per_token("input", 0), per_token("output", 0)
+    read, write = per_token("cache_read", plain), per_token("cache_write", plain)
+    as_text = {"input_{}": plain, "cache_{}_read": read, "output_{}": output}
+    premiums = {
+        form.format(modality): per_token(form.format(modality), text) - text
+        for modality in sorted(MODALITIES)
+        for form, text in as_text.items()
+    }
+    return Rates(
+        plain,
+        output,
+        read,
+        write,
+        write_long=per_token("cache_write_1h", write * rules.long_write_factor),
+        search=_each(listed("web_searches_kcount")),
+        file_search=_each(listed("storage_searches_kcount")),
+        request=_each(listed("requests_kcount")) or 0,
+        one_search_fee=rules.one_search_fee,
+        media=tuple((name, premium) for name, premium in premiums.items() if premium),
+    )
 
 
 def _overridden(entry: PriceEntry) -> Rates:
     read = entry.input if entry.read is None else entry.read
     write = entry.input if entry.write is None else entry.write
     write_long = write if entry.write_long is None else entry.write_long
-    return Rates(*(price / 1e6 for price in (entry.input, entry.output, read, write, write_long)))
+    return Rates(
+        entry.input / 1e6,
+        entry.output / 1e6,
+        read / 1e6,
+        write / 1e6,
+        write_long / 1e6,
+        search=_each(entry.search),
+        file_search=_each(entry.file_search),
+    )
+
+
+def _each(per_thousand: float | None) -> float | None:
+    return None if per_thousand is None else per_thousand / 1000

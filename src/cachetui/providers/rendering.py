@@ -40,6 +40,9 @@ class Renderer:
             self._path, self._of_file, self._fresh = path, {}, []
 
     def outline(self, dialect: Dialect, body: Body, headers: dict[str, Json], reply: list[Json]) -> Outline:
+        if len(self._known) > _REMEMBERED:
+            for memory in (self._known, self._of_file, self._of_other_files):
+                memory.clear()
         sections = dialect.sections(body)
         (tools, on_tools), (system, on_system), (messages, on_messages) = map(self._render, sections)
         settings = tuple(
@@ -54,16 +57,27 @@ class Renderer:
             outline.reply = self._render(reply_section(sections, reply))[0].key
         return outline
 
+    def marks(self, outline: Outline) -> list[tuple[int, int]]:
+        """For each marker of the latest outline: the weight of the prompt up to it, and its lifetime."""
+        preamble = outline.preamble
+        tools, system, messages = map(self._weight, (preamble.tools, preamble.system, outline.messages))
+        starts = 0, tools, tools + system
+        markers = preamble.markers + outline.markers
+        marks = [(starts[marker.layer] + self._weight(marker.block), marker.lifetime) for marker in markers]
+        if outline.end_marker is not None:
+            marks.append((tools + system + messages, outline.end_marker))
+        return marks
+
     def take_fresh(self) -> list[Block]:
         """The file's blocks that are new since the last call, each after its parent."""
         fresh, self._fresh = self._fresh, []
         return fresh
 
+    def _weight(self, key: int) -> int:
+        return self._of_file.get(key, ROOT).weight
+
     def _render(self, section: Section) -> Rendered:
         known, values, hashes = self._known, section.values, self._hashes(section)
-        if len(known) > _REMEMBERED:
-            for memory in (known, self._of_file, self._of_other_files):
-                memory.clear()
         done = len(hashes)
         while done and hashes[done - 1] not in known:
             done -= 1

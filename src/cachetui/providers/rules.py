@@ -30,6 +30,10 @@ class Rules(Struct, frozen=True, gc=False):
     default_effort: str | None = None
     reads_count_to_limit: bool = True
     self_hosted: bool = False  # no price, no expiry, and it caches its own replies
+    # What the price tables leave out.
+    price_factor: float = 1
+    long_write_factor: float = 1  # over a short write
+    one_search_fee: bool = False
 
     def cacheable(self, tokens: int) -> int:
         """How much of a prefix an automatic cache holds."""

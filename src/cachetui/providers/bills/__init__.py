@@ -3,8 +3,9 @@
 from cachetui.ingest.exchange import Json
 from cachetui.providers.bills import anthropic, converse, gemini, local, openai
 from cachetui.providers.bills.answer import Answer, label
+from cachetui.providers.bills.charges import charged
 from cachetui.providers.bills.response import Response, merged
-from cachetui.providers.bills.terms import terms_of
+from cachetui.providers.bills.terms import tier_name
 from cachetui.providers.shapes import member
 
 
@@ -12,9 +13,10 @@ def read_answer(logged: Json) -> Answer:
     response = merged(logged)
     answer, get = _bill(response), response.fields.get
     answer.id = label(get("id") or get("responseId"))
-    answer.model = label(get("model") or get("modelVersion"))
+    answer.model = answer.model or label(get("model") or get("modelVersion"))
     if answer.usage:
-        answer.pricing = terms_of(response)
+        answer.tier = answer.tier or tier_name(get("service_tier") or get("serviceTier"))
+        answer.charged = charged(response.counts)
     if error := get("error"):
         answer.error = label(member(error, "type") or member(error, "code")) or "error"
     if edits := get("context_management"):

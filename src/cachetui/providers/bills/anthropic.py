@@ -1,18 +1,21 @@
 """Anthropic's usage, in which the input count leaves out what was read and written."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby
 
 from msgspec import Struct, convert
 
 from cachetui.ingest.exchange import Json
+from cachetui.providers.bills import refusals
 from cachetui.providers.bills.answer import Answer, Count, label, split_writes
 from cachetui.providers.bills.response import Response
-from cachetui.providers.call import Usage
+from cachetui.providers.call import FAST, UNBILLED, US_ONLY, Usage
+from cachetui.providers.rules import model_family
 from cachetui.providers.shapes import member
 
 _SERVER_TOOLS = ("server_tool_use", "mcp_tool_use")
 _SERVER_TOOL_EVENT = re.compile(r'"type": ?"(?:server|mcp)_tool_use"')
-_OWN_PASSES = ("message", "compaction", "fallback_message")
 
 
 class Lifetimes(Struct, gc=False):
@@ -40,6 +43,9 @@ class _Pass(Struct, gc=False):
 class _Counts(_Pass, gc=False):
     server_tool_use: dict[str, Count] | None = None
     iterations: list[_Pass] | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
 
 
 class _Edit(Struct, gc=False):
@@ -53,15 +59,21 @@ class _Edits(Struct, gc=False):
 def bill(response: Response) -> Answer:
     counts = convert(response.counts, _Counts, strict=False)
     usage = counts.usage()
-    answer = Answer(usage)
+    answer = Answer(usage, tier=label(counts.service_tier))
     if usage.counted:
         answer.takes_markers = (usage.write > 0 or None) if "cache_creation_input_tokens" in response.counts else False
     if (tools := counts.server_tool_use) and any(tools.values()):
         usage.searches, usage.looped = tools.get("web_search_requests") or 0, True
     else:
         usage.looped = _ran_server_tools(response)
-    if counts.iterations and len(counts.iterations) > 1:
-        _add_passes(answer, usage, counts.iterations)
+    if counts.speed == "fast":
+        answer.terms += (FAST,)
+    if counts.inference_geo == "us":
+        answer.terms += (US_ONLY,)
+    if refusals.ends_unbilled(response, usage.output):
+        answer.terms += (UNBILLED,)
+    if counts.iterations:
+        _read_passes(answer, usage, counts.iterations, response)
     return answer
 
 
@@ -70,13 +82,36 @@ def cleared_tokens(context_management: Json) -> int | None:
     return sum(edit.cleared_input_tokens or 0 for edit in edits) if edits else None
 
 
-def _add_passes(answer: Answer, usage: Usage, passes: list[_Pass]) -> None:
-    usage.first_pass = next((each.usage() for each in passes if each.type in _OWN_PASSES), None)
+def _read_passes(answer: Answer, usage: Usage, passes: list[_Pass], response: Response) -> None:
+    """The totals hold only the messages of the model that answered. The other passes are billed on top."""
+    answer.model = next((label(each.model) for each in passes if each.type == "fallback_message"), None)
+    own, declined, compactions = [], [], []
     for each in passes:
-        if each.type == "compaction":  # billed, but left out of the totals above it
-            _add(usage, each.usage())
-        elif each.type == "advisor_message":
+        if each.type == "advisor_message":
             answer.advisors += ((label(each.model) or "", each.usage()),)
+        elif each.type == "compaction":
+            compactions.append(each.usage())
+            own.append(each)
+        elif each.type == "message" and answer.model and model_family(each.model or "") != model_family(answer.model):
+            declined.append(each)
+        elif each.type in ("message", "fallback_message"):
+            own.append(each)
+    if own and len(own) == len(compactions):  # it only compacted, so the totals can hold nothing else
+        answer.usage = usage = compactions.pop()
+    for compaction in compactions:
+        _add(usage, compaction)
+    if len(own) > 1:
+        usage.first_pass = own[0].usage()
+    if declined:
+        answer.declined = tuple(_billed_attempts(declined, response))
+
+
+def _billed_attempts(passes: list[_Pass], response: Response) -> Iterator[tuple[str, Usage]]:
+    categories = iter(refusals.fallback_categories(response))
+    for model, attempt in groupby(passes, key=lambda each: label(each.model) or ""):
+        usages = [each.usage() for each in attempt]
+        if refusals.is_billed(sum(usage.output for usage in usages), next(categories, None)):
+            yield from ((model, usage) for usage in usages)
 
 
 def _add(usage: Usage, extra: Usage) -> None:

@@ -6,8 +6,6 @@ from cachetui.ingest.exchange import Json
 from cachetui.providers.shapes import Object, as_object
 from cachetui.providers.streams import billing_events
 
-_TOLD_AT_THE_END = ("timings", "context_management")
-
 
 class Response(Struct, gc=False):
     fields: Object
@@ -16,7 +14,7 @@ class Response(Struct, gc=False):
 
 
 def merged(logged: Json) -> Response:
-    """In a stream, a later count replaces an earlier one."""
+    """In a stream, a later value replaces an earlier one."""
     if type(logged) is dict and type(usage := logged.get("usage")) is dict:
         return Response(logged, usage, logged)
     fields: Object = {}
@@ -25,7 +23,7 @@ def merged(logged: Json) -> Response:
         inner = event.get("message") or event.get("response") or event.get("metadata")
         if type(inner) is dict and "usage" in inner:
             event = inner
-        fields = {**event, **fields, **{key: event[key] for key in _TOLD_AT_THE_END if event.get(key)}}
+        fields |= {name: value for name, value in event.items() if value}
         if usage := event.get("usage") or event.get("usageMetadata"):
             counts |= {name: count for name, count in as_object(usage).items() if count is not None}
     return Response(fields, counts, logged)
