@@ -4,11 +4,19 @@ import re
 from typing import Any
 
 from msgspec import Raw, Struct
+from msgspec.json import encode
 
 Json = Any
 ABSENT = Raw(b"null")
 UNANSWERED = {"error": {"type": "no response"}}  # from a tool that logs every response that it gets
-MODEL_CALL = re.compile(r"/(messages|completions|responses|converse|invoke)[\w-]*/?(\?|$)|:\w*(Content|Predict)")
+MODEL_CALL = re.compile(
+    r"/(messages|completions|responses(/compact)?|converse|invoke|interactions)[\w-]*/?(\?|$)"
+    r"|/api/(chat|generate)$|:\w*(Content|Predict)"
+)
+_OUTPUT_COUNT = re.compile(
+    r'"(?:(?:total_)?output_tokens|completion_tokens|outputTokens|candidatesTokenCount|candidates_token_count|eval_count)'
+    r'\\*" ?: ?\d'
+)
 _STATUS = re.compile("[1-9][0-9][0-9]")
 
 
@@ -17,13 +25,14 @@ class Body(Struct, gc=False):
 
     messages: list[Raw] | int | None = None
     input: list[Raw] | str | dict[str, Raw] | None = None
-    contents: list[Raw] | None = None
+    contents: list[Raw] | str | dict[str, Raw] | None = None
     tools: Raw = ABSENT
     toolConfig: Raw = ABSENT
     system: Raw = ABSENT
     instructions: Raw = ABSENT
     systemInstruction: Raw = ABSENT
     system_instruction: Raw = ABSENT
+    config: Raw = ABSENT  # where google-genai takes all but the contents
 
     model: Json = None
     modelId: Json = None
@@ -38,12 +47,14 @@ class Body(Struct, gc=False):
     chat_template_kwargs: Json = None
     context_management: Json = None
     generationConfig: Json = None
+    generation_config: Json = None
     inference_geo: Json = None
     inferenceConfig: Json = None
     metadata: Json = None
     output_config: Json = None
     output_format: Json = None
     parallel_tool_calls: Json = None
+    previous_interaction_id: Json = None
     previous_response_id: Json = None
     prompt_cache_key: Json = None
     prompt_cache_options: Json = None
@@ -62,9 +73,9 @@ class Body(Struct, gc=False):
 
     @property
     def has_prompt(self) -> bool:
-        if isinstance(self.messages, list) or self.contents is not None:
+        if isinstance(self.messages, list) or isinstance(self.contents, list):
             return True
-        return self.model is not None and isinstance(self.input, list | str)
+        return self.model is not None and (self.contents is not None or isinstance(self.input, list | str))
 
 
 class Lineage(Struct, gc=False, array_like=True):
@@ -100,3 +111,8 @@ class Exchange(Struct, gc=False):
 def http_status(value: Json) -> int | None:
     """None for anything else that logs call a status, such as "ok"."""
     return int(value) if value and _STATUS.fullmatch(str(value)) else None
+
+
+def is_billed(response: Json) -> bool:
+    """Whether it counts the tokens of a model's answer. That makes it a call, even with no request beside it."""
+    return bool(_OUTPUT_COUNT.search(response if isinstance(response, str) else encode(response).decode()))

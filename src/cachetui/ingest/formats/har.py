@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Body, Exchange, Json, http_status
+from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Body, Exchange, Json, http_status, is_billed
 from cachetui.ingest.formats.reader import Reader
 
 
@@ -63,14 +63,17 @@ class Har(Reader):
         sent = _text(request.postData)
         if not sent:
             raise UnreadableError("the HAR was saved without bodies; capture again with bodies kept, not streamed")
-        if not sent.lstrip().startswith("{") or not (body := decode(_BODY, sent)).has_prompt:
+        if not sent.lstrip().startswith("{"):
+            return None
+        body, answer = decode(_BODY, sent), _text(response.content)
+        if not (body.has_prompt or is_billed(answer)):
             return None
         return Exchange(
             line,
             offset,
             len(data),
             body,
-            _text(response.content) if response.status else UNANSWERED,
+            answer if response.status else UNANSWERED,
             url=request.url,
             headers=_by_name(request.headers),
             status=http_status(response.status),

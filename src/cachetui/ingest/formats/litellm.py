@@ -1,12 +1,15 @@
 """LiteLLM's standard logging payload."""
 
+import re
+
 import msgspec
 from msgspec import Raw
 
-from cachetui.ingest.exchange import Body, Exchange, Json, http_status
+from cachetui.ingest.exchange import Body, Exchange, Json, http_status, is_billed
 from cachetui.ingest.formats.reader import Reader
 
 _ENDPOINTS = {"anthropic_messages": "/v1/messages", "responses": "/v1/responses", "completion": "/chat/completions"}
+_TAKES_NO_PROMPT = re.compile("embed|moderation|rerank|image|speech|transcri|batch|get_|retrieve|list_|cancel")
 _SYSTEM_GAP = "the system prompt: LiteLLM does not log one that is sent as blocks to /v1/messages"
 
 
@@ -41,13 +44,17 @@ class LiteLLM(Reader):
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         payload = _PAYLOAD.decode(data)
         endpoint = _ENDPOINTS.get(payload.call_type) or _ENDPOINTS.get(payload.call_type.removeprefix("a"))
-        if endpoint is None or payload.cache_hit is True:  # its own response cache answered: no provider was called
+        if payload.cache_hit is True:  # its own response cache answered: no provider was called
+            return None
+        if endpoint is None and (_TAKES_NO_PROMPT.search(payload.call_type) or not is_billed(payload.response)):
             return None
         origin = "/".join((payload.api_base or "").split("/")[:3])
         request = payload.model_parameters or Body()
         request.model = payload.model
-        exchange = Exchange(line, offset, len(data), request, payload.response, url=origin + endpoint)
-        if not isinstance(payload.messages, list) or b"redacted-by-litellm" in data:
+        exchange = Exchange(line, offset, len(data), request, payload.response, url=origin + (endpoint or ""))
+        if endpoint is None:
+            exchange.gap = "the request as it was sent: LiteLLM logs its native and pass-through calls in another form"
+        elif not isinstance(payload.messages, list) or b"redacted-by-litellm" in data:
             exchange.gap = "the messages: LiteLLM's message logging is off"
         elif endpoint == "/v1/responses":
             request.input = payload.messages

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
-from cachetui.ingest.exchange import Exchange, Json
+from cachetui.ingest.exchange import Exchange, Json, is_billed
 from cachetui.ingest.formats.request_log import REQUEST_KEYS, RequestLog
 
 _ID_KEYS = ("request_id", "call_id", "correlation_id", "req_id", "id", "trace_id")
@@ -27,12 +27,13 @@ class PairedLog(RequestLog):
         if not isinstance(record, dict) or _first(record, _ID_KEYS) is None:
             return False
         unanswered = not any(key in record for key in (*_RESPONSE_KEYS, "usage"))
-        return unanswered and RequestLog.recognises(record)
+        unasked = _is_response(record) and "custom_id" not in record  # after a rotation, a file may open with one
+        return (unanswered or unasked) and RequestLog.recognises(record)
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         fields = _FIELDS.decode(data)
         if _is_response(fields):
-            return self._answer(msgspec.json.decode(data), line)
+            return self._answer(msgspec.json.decode(data), Exchange(line, offset, len(data)))
         exchange = super().feed(data, line, offset)
         if exchange is None or exchange.response:
             return exchange
@@ -43,15 +44,19 @@ class PairedLog(RequestLog):
         unanswered, self._unreported = self._unreported, {}
         return unanswered.values()
 
-    def _answer(self, record: dict[str, Json], line: int) -> Exchange | None:
-        exchange = self._waiting.pop(_id_of(record), None)
-        if exchange is None:
-            self.warn(line, "a response to no request in this file")
+    def _answer(self, record: dict[str, Json], alone: Exchange) -> Exchange | None:
+        """`alone` stands for the call if its request is not in this file."""
+        response = _first(record, (*_RESPONSE_KEYS, "body", "data")) or record
+        exchange = self._waiting.pop(_id_of(record), alone)
+        if exchange is alone and not is_billed(response):
+            self.warn(alone.line, "a response to no request in this file")
             return None
         self._unreported.pop(exchange.line, None)
-        response = _first(record, (*_RESPONSE_KEYS, "body", "data")) or record
         self.add_response(exchange, response, _first(record, ("status", "status_code")))
-        if exchange.started and (ended := self.time(_first(record, _TIME_KEYS), line)):
+        ended = self.time(_first(record, _TIME_KEYS), alone.line)
+        if exchange is alone:
+            exchange.started = ended
+        elif exchange.started and ended:
             exchange.duration = max(0, ended - exchange.started)
         return exchange
 

@@ -1,5 +1,6 @@
-"""One call a line: the exchange log, its home-made variations, claude-trace and claude-tap."""
+"""One call a line: the exchange log, its home-made variations, claude-trace, claude-tap and the results of batches."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -7,12 +8,13 @@ import msgspec
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import UNANSWERED, Body, Exchange, Json, http_status
+from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Body, Exchange, Json, http_status, is_billed
 from cachetui.ingest.formats.reader import Reader
 from cachetui.ingest.formats.repeats import WORTH_SKIPPING, Repeats
 
 REQUEST_KEYS = ("request", "req", "request_body", "body")
 _ONLY_IN_REQUESTS = {"model", "modelId", "anthropic_version", "inferenceConfig", "contents", "max_tokens", "system"}
+_NAMES_A_MODEL = re.compile(rb'"model(?:Version|_version|Id)?\\*":')
 
 
 class Record(Body, gc=False):
@@ -22,6 +24,8 @@ class Record(Body, gc=False):
     req: "Record | str | None" = None
     request_body: "Record | str | None" = None
     body: "Record | str | None" = None
+    modelInput: "Record | str | None" = None  # a Bedrock batch
+    modelOutput: Json = None
     response: Json = None
     resp: Json = None
     response_body: Json = None
@@ -43,10 +47,19 @@ class Record(Body, gc=False):
     status_code: Json = None
     logged_at: Json = None  # claude-trace
     cachetui: Json = None
+    usageMetadata: Json = None
+    usage_metadata: Json = None
+    # The results of batches.
+    custom_id: Json = None  # Anthropic and OpenAI
+    key: Json = None  # Gemini
+    recordId: Json = None  # Bedrock
+    processed_time: Json = None  # Vertex
+    result: Json = None
+    error: Json = None
 
     @property
     def inner(self) -> "Record | None":
-        inner = self.request or self.req or self.request_body or self.body
+        inner = self.request or self.req or self.request_body or self.body or self.modelInput
         if isinstance(inner, str):
             return decode(RECORD, inner) if inner.lstrip().startswith("{") else None
         return inner
@@ -54,6 +67,22 @@ class Record(Body, gc=False):
     @property
     def moment(self) -> Json:
         return self.timestamp or self.ts or self.time or self.started_at or self.start_time or self.created_at
+
+    @property
+    def is_of_a_batch(self) -> bool:
+        """No platform gives a result a start time, so a line with one only uses the same names."""
+        if self.moment:
+            return False
+        from_gemini = self.key and isinstance(self.response, dict) and "candidates" in self.response
+        return bool(self.custom_id or self.recordId or self.processed_time or from_gemini)
+
+    @property
+    def answer(self) -> Json:
+        if answer := self.response or self.resp or self.response_body or self.modelOutput:
+            return answer
+        if self.custom_id and isinstance(result := self.result, dict):
+            return result.get("message") or {"error": {"type": result.get("type")}}
+        return {"error": self.error} if self.error and self.is_of_a_batch else None
 
 
 RECORD = msgspec.json.Decoder(Record)
@@ -68,18 +97,26 @@ class RequestLog(Reader):
     def recognises(record: Json) -> bool:
         if not isinstance(record, dict):
             return False
-        line = RECORD.decode(msgspec.json.encode(record))
+        data = msgspec.json.encode(record)
+        line = RECORD.decode(data)
         if line.has_prompt:
             return not _ONLY_IN_REQUESTS.isdisjoint(record)  # a training set has messages too
-        return _request_in(line)[1] is not None
+        if _request_in(line)[1] is not None:
+            return True
+        names_its_model = _NAMES_A_MODEL.search(data) or MODEL_CALL.search(line.url or "")
+        return bool(names_its_model) and is_billed(_response_in(line, data))
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         record, wrapper, request = self._decode(data, offset)
         url = wrapper.url or record.url or (wrapper.path if isinstance(wrapper.path, str) else "")
-        if request is None:
-            if url:
+        if request:
+            response = record.answer or (record.usage and {"usage": record.usage})
+        else:
+            request, response = wrapper, _response_in(record, data)  # the wrapper may still name the model
+            if url and not (MODEL_CALL.search(url) and is_billed(response)):
                 return None  # some other endpoint
-            raise UnreadableError("holds no request")
+            if not (is_billed(response) or (response and record.is_of_a_batch)):
+                raise UnreadableError("holds no request and no usage")
         exchange = Exchange(line, offset, len(data), request, url=(record.upstream_base_url or "") + url)
         if isinstance(headers := wrapper.headers or record.headers, dict):
             exchange.headers = headers
@@ -90,7 +127,8 @@ class RequestLog(Reader):
         exchange.duration, exchange.first_byte = seconds(record.duration_ms), seconds(record.first_byte_ms)
         if record.upstream_base_url is not None and exchange.started and exchange.duration:
             exchange.started -= exchange.duration  # claude-tap stamps the end
-        response = record.response or record.resp or record.response_body or (record.usage and {"usage": record.usage})
+        if record.is_of_a_batch:
+            exchange.service_tier = "batch"
         response = response or (UNANSWERED if record.logged_at or record.cachetui else None)
         self.add_response(exchange, response, record.status or record.status_code)
         return exchange
@@ -124,3 +162,9 @@ def _request_in(record: Record) -> tuple[Record, Record | None]:
     while request is not None and not request.has_prompt:
         wrapper, request = request, request.inner
     return wrapper, request
+
+
+def _response_in(record: Record, data: bytes) -> Json:
+    """Of a line with no request, which may itself be the response."""
+    is_bare = record.usage or record.usageMetadata or record.usage_metadata
+    return record.answer or (msgspec.json.decode(data) if is_bare else None)

@@ -12,8 +12,8 @@ from cachetui.providers.shapes import member
 def read_answer(logged: Json) -> Answer:
     response = merged(logged)
     answer, get = _bill(response), response.fields.get
-    answer.id = label(get("id") or get("responseId"))
-    answer.model = answer.model or label(get("model") or get("modelVersion"))
+    answer.id = label(get("id") or get("responseId") or get("response_id"))
+    answer.model = answer.model or label(get("model") or get("modelVersion") or get("model_version"))
     if answer.usage:
         answer.tier = answer.tier or tier_name(get("service_tier") or get("serviceTier"))
         answer.charged = charged(response.counts)
@@ -42,6 +42,10 @@ def _bill(response: Response) -> Answer:
         return anthropic.bill(response)
     if "inputTokens" in counts:
         return converse.bill(response)
-    if "promptTokenCount" in counts:
+    if "promptTokenCount" in counts or "prompt_token_count" in counts:
         return gemini.bill(response)
+    if "total_input_tokens" in counts:
+        return gemini.interaction_bill(response)
+    if "prompt_eval_count" in response.fields:
+        return local.ollama(response)
     return Answer()

@@ -3,8 +3,10 @@
 from msgspec import Struct
 
 from cachetui.ingest.exchange import Json
-from cachetui.providers.shapes import Object, as_object
+from cachetui.providers.shapes import Object, as_object, member
 from cachetui.providers.streams import billing_events
+
+_ENVELOPES = ("message", "response", "metadata", "interaction")
 
 
 class Response(Struct, gc=False):
@@ -19,11 +21,24 @@ def merged(logged: Json) -> Response:
         return Response(logged, usage, logged)
     fields: Object = {}
     counts: Object = {}
-    for event in billing_events(logged):
-        inner = event.get("message") or event.get("response") or event.get("metadata")
-        if type(inner) is dict and "usage" in inner:
-            event = inner
-        fields |= {name: value for name, value in event.items() if value}
-        if usage := event.get("usage") or event.get("usageMetadata"):
+    for event in map(_unwrapped, billing_events(logged)):
+        fields |= {name: value for name, value in event.items() if value or value == 0}
+        if usage := event.get("usage") or _usage_elsewhere(event):
             counts |= {name: count for name, count in as_object(usage).items() if count is not None}
     return Response(fields, counts, logged)
+
+
+def _unwrapped(event: Object) -> Object:
+    for key in _ENVELOPES:
+        if type(inner := event.get(key)) is dict and "usage" in inner:
+            return inner
+    return event
+
+
+def _usage_elsewhere(event: Object) -> Json:
+    if usage := event.get("usageMetadata") or member(event.get("x_groq"), "usage"):
+        return usage
+    if member(dumped := event.get("usage_metadata"), "prompt_token_count") is not None:  # LangChain's is another
+        return dumped
+    choices = event.get("choices")
+    return member(choices[0], "usage") if choices and type(choices) is list else None  # Kimi's streams

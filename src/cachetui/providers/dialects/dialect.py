@@ -1,13 +1,15 @@
 """What every dialect provides, and the parts that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import ClassVar
 
 from msgspec import Raw
+from msgspec.json import encode
 
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
+from cachetui.providers.call import MESSAGES
 from cachetui.providers.shapes import Object, as_objects, as_string
 from cachetui.providers.shapes import member as member
 
@@ -53,6 +55,13 @@ class Dialect(ABC):
 
 def listed(values: Json) -> list[Raw]:
     return values if isinstance(values, list) else []
+
+
+def history(path: str, messages: Json, cut: Callable[[Json], Iterable[Item]]) -> Section:
+    """For an API that also takes a lone message in place of an array."""
+    if isinstance(messages, list):
+        return Section(MESSAGES, path, messages, cut, 0)
+    return Section(MESSAGES, path, () if messages is None else (Raw(encode(messages)),), cut)
 
 
 def role_of(message: Object) -> str:

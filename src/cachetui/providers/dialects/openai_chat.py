@@ -74,7 +74,7 @@ class OpenAIChat(Dialect):
     def reply(self, events: list[Object]) -> list[Json]:
         message: Object = {}
         calls: dict[int, Object] = {}
-        for choice in (choice for event in events for choice in as_objects(event.get("choices"))[:1]):
+        for choice in (choice for event in events for choice in _first_choice(event)):
             if "message" in choice:
                 return [choice["message"]]
             delta = as_object(choice.get("delta") or {})
@@ -92,6 +92,12 @@ def openai_end_marker(body: Body) -> int | None:
     if body.cache_control or member(options, "mode") == "explicit":
         return lifetime_of(body.cache_control)
     return lifetime_of(options) or -1
+
+
+def _first_choice(event: Object) -> list[Object]:
+    if "done" in event:  # Ollama's own API, whole or streamed
+        return [{"delta": event.get("message")}]
+    return as_objects(event.get("choices"))[:1]
 
 
 def _extend(whole: Object, piece: Object, keys: tuple[str, ...]) -> None:

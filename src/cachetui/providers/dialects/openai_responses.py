@@ -1,19 +1,16 @@
 """OpenAI Responses."""
 
-from msgspec import Raw
-from msgspec.json import encode
-
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Kind, Section
-from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
+from cachetui.providers.call import SUSPECT, SYSTEM, TOOLS
 from cachetui.providers.dialects.dialect import (
     Dialect,
     Settings,
     cut_content,
     cut_system,
     cut_tools,
+    history,
     kind_of,
-    listed,
     marker_on,
     role_of,
 )
@@ -40,14 +37,10 @@ class OpenAIResponses(Dialect):
 
     def sections(self, body: Body) -> list[Section]:
         # Developer items stay among the messages: a continuation inherits them, and not the instructions.
-        if isinstance(body.input, str):
-            messages = Section(MESSAGES, "input", (Raw(encode(body.input)),), _cut_input)
-        else:
-            messages = Section(MESSAGES, "input", listed(body.input), _cut_input, 0)
         return [
             Section(TOOLS, "tools", (body.tools,), cut_tools),
             Section(SYSTEM, "instructions", (body.instructions,), cut_system),
-            messages,
+            history("input", body.input, _cut_input),
         ]
 
     def settings(self, body: Body, headers: dict[str, Json]) -> Settings:
