@@ -42,6 +42,7 @@ class Kind(IntEnum):
     OTHER = 7
     MARKER = 8  # no block: it marks the one before it
     INSTRUCTION = 9  # text in the role of the system or the developer
+    COMPACTION = 10  # the provider's own summary, which replaces the history
 
     @property
     def is_text(self) -> bool:
@@ -81,8 +82,16 @@ class Block(Struct, gc=False, array_like=True):
     position: int  # as the lookback counts
     round: int  # changes of speaker so far: odd while the assistant speaks
     samples: tuple[int, ...] = ()  # hashes that outlast an edit elsewhere in it
+    joined: bool = False  # to the block before it, in one message
 
-    def then(self, digest: int, kind: Kind, size: int, is_reply: int, samples: tuple[int, ...]) -> "Block":
+    @property
+    def is_input(self) -> bool:
+        """Part of a user's or a tool's message."""
+        return not self.round & 1 and self.kind not in (Kind.INSTRUCTION, Kind.TOOL)
+
+    def then(
+        self, digest: int, kind: Kind, size: int, is_reply: int, samples: tuple[int, ...], joined: bool = False
+    ) -> "Block":
         in_run = kind is self.kind and (kind is Kind.TOOL_USE or kind is Kind.TOOL_RESULT)
         return Block(
             hash((self.key, digest)) >> SPARE_BITS,
@@ -95,9 +104,10 @@ class Block(Struct, gc=False, array_like=True):
             self.position + (not in_run),
             self.round + (is_reply != self.round & 1),
             samples,
+            joined,
         )
 
-    def then_item(self, item: Item) -> "Block":
+    def then_item(self, item: Item, joined: bool = False) -> "Block":
         form, kind = canonical(item.value), item.kind
         if type(form) is str:
             data = form.encode()
@@ -118,7 +128,7 @@ class Block(Struct, gc=False, array_like=True):
             samples = samples_of(data)
         elif kind is not Kind.IMAGE and size >= LONG:
             samples = ends_of(data)
-        return self.then(digest_of(data, role) >> SPARE_BITS, kind, size, is_reply, samples)
+        return self.then(digest_of(data, role) >> SPARE_BITS, kind, size, is_reply, samples, joined)
 
 
 ROOT = Block(0, 0, 0, Kind.OTHER, 0, 0, 0, 0, 0)

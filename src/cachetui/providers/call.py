@@ -53,6 +53,7 @@ class Route(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
     takes_markers: bool | None = None  # as the bill shows it
     pricing: Terms = ()
     account: int = 0  # a hash of the organisation, workspace or deployment that the response names
+    caching: str = ""  # what the request asks of the cache: "markers", or a retention such as "24h"
 
 
 class Marker(Struct, frozen=True, gc=False, array_like=True):
@@ -86,6 +87,8 @@ class Outline(Struct, gc=False, array_like=True):
     continues: str | None = None  # the id of the response that holds the history
     reply: int = 0  # kept only where a later request may continue it
     switched_off: str | None = None  # the setting with which it turns caching off
+    conversation: str | None = None  # the server keeps its history, so it continues the latest call that named it
+    own_markers_only: bool = False  # entries are looked for at its markers, and nowhere behind them
 
 
 class Call(Struct, gc=False, array_like=True):

@@ -36,6 +36,7 @@ class Entry(Struct, kw_only=True, forbid_unknown_fields=True):
 class RuleEntry(Entry, kw_only=True):
     dated: date | None = None
     source: str = ""
+    caching: str | None = None
     markers: bool | None = None
     marks_the_end: bool | None = None
     minimum: Annotated[int, Meta(ge=0)] | None = None
@@ -43,14 +44,20 @@ class RuleEntry(Entry, kw_only=True):
     outlives_lifetime: bool | None = None
     fades_after: Count | None = None
     lookback: Count | None = None
+    reads_at_message_ends: bool | None = None
     step: Count | None = None
     keeps_thinking: bool | None = None
     default_effort: str | None = None
+    default_thinking: str | None = None
+    keyed_on: tuple[str, ...] | None = None
     reads_count_to_limit: bool | None = None
     self_hosted: bool | None = None
     price_factor: Price | None = None
     long_write_factor: Price | None = None
     one_search_fee: bool | None = None
+
+    def matches(self, family: str, route: Route) -> bool:
+        return self.caching in (None, route.caching) and super().matches(family, route)
 
 
 class PriceEntry(Entry, kw_only=True):

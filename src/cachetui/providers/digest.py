@@ -2,8 +2,9 @@
 
 from xxhash import xxh32_intdigest
 
-from cachetui.ingest.exchange import Exchange, Json
+from cachetui.ingest.exchange import Body, Exchange, Json
 from cachetui.providers.bills import read_answer
+from cachetui.providers.bills.answer import label
 from cachetui.providers.bills.terms import terms_of
 from cachetui.providers.call import HOUR, Call, Outline, Route, Usage
 from cachetui.providers.clients import sender_of
@@ -31,20 +32,23 @@ class Digester:
         answer, body = read_answer(exchange.response), exchange.request
         asked = model_in_url or (str(body.model or body.modelId or "")[:200] if body else "")
         model = answer.model or asked
-        outline, dialect_name, lineage = None, "", exchange.lineage
+        outline, dialect_name, caching, lineage = None, "", "", exchange.lineage
         client = lineage.client if lineage else ""
         if body and body.has_prompt:
             dialect = dialect_of(exchange, body, "claude" in model and answer.takes_markers is not False)
             headers = headers_of(exchange)
             reply = dialect.reply(events(exchange.response)) if dialect.can_be_continued(body) else []
             outline, dialect_name = self.renderer.outline(dialect, body, headers, reply), dialect.name
+            caching = _caching(body, outline)
             if answer.usage and answer.usage.write and answer.usage.lifetime is None:
                 answer.usage.write_long = self._long_writes(answer.usage, outline)
             if not client:
                 client, session = sender_of(body, headers)
                 lineage = lineage or session
         account = _account(exchange.response_headers) if exchange.response_headers else 0
-        failure, terms = None, terms_of(exchange, answer)
+        terms = terms_of(exchange, answer)
+        route = Route(model, asked, dialect_name, host, answer.upstream, answer.takes_markers, terms, account, caching)
+        failure = None
         if exchange.status and exchange.status >= 400:
             failure = f"{exchange.status} {answer.error or 'error'}"
         elif answer.error and not answer.usage:
@@ -53,7 +57,7 @@ class Digester:
             exchange.line,
             exchange.offset,
             exchange.length,
-            Route(model, asked, dialect_name, host, answer.upstream, answer.takes_markers, terms, account),
+            route,
             None if failure else answer.usage,
             outline,
             lineage,
@@ -84,6 +88,12 @@ class Digester:
 
 def headers_of(exchange: Exchange) -> dict[str, Json]:
     return {name.lower(): value for name, value in exchange.headers.items()} if exchange.headers else {}
+
+
+def _caching(body: Body, outline: Outline) -> str:
+    if outline.markers or outline.preamble.markers or body.cache_control:
+        return "markers"
+    return label(body.prompt_cache_retention) or ""
 
 
 def _creates_a_cache(response: Json) -> bool:

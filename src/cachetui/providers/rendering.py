@@ -50,9 +50,13 @@ class Renderer:
             for path, (layer, value) in dialect.settings(body, headers).items()
             if value is not None
         )
-        outline = Outline(Preamble(tools.key, system.key, on_tools + on_system, settings), messages.key, on_messages)
+        on_preamble = on_tools + on_system
+        if lifetime := dialect.lifetime(body):
+            on_preamble, on_messages = _lasting(lifetime, on_preamble), _lasting(lifetime, on_messages)
+        outline = Outline(Preamble(tools.key, system.key, on_preamble, settings), messages.key, on_messages)
         outline.end_marker, outline.continues = dialect.end_marker(body), dialect.continues(body)
-        outline.switched_off = dialect.switched_off(body)
+        outline.switched_off, outline.conversation = dialect.switched_off(body), dialect.conversation(body)
+        outline.own_markers_only = dialect.own_markers_only(body)
         if reply:
             outline.reply = self._render(reply_section(sections, reply))[0].key
         return outline
@@ -85,9 +89,10 @@ class Renderer:
         if block.depth and block.key not in self._of_file:
             self._take_over(block)
         for index in range(done, len(hashes)):
+            before = block
             for item in section.cut(orjson.loads(memoryview(values[index]))):
                 if item.kind is not Kind.MARKER:
-                    block = block.then_item(item)
+                    block = block.then_item(item, joined=block is not before)
                     if self._of_file.setdefault(block.key, block) is block:
                         self._fresh.append(block)
                 if item.lifetime is not None:
@@ -116,6 +121,10 @@ class Renderer:
             blocks.append(self._of_file.setdefault(block.key, block))
             block = self._of_other_files.get(block.parent, ROOT)
         self._fresh += reversed(blocks)
+
+
+def _lasting(lifetime: int, markers: tuple[Marker, ...]) -> tuple[Marker, ...]:
+    return tuple(Marker(marker.layer, marker.block, marker.lifetime or lifetime) for marker in markers)
 
 
 def setting_digest(value: Json) -> int:

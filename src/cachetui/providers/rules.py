@@ -25,9 +25,12 @@ class Rules(Struct, frozen=True, gc=False):
     outlives_lifetime: bool = False
     fades_after: int | None = None
     lookback: int = 20
+    reads_at_message_ends: bool = False  # behind a marker, it looks only where a message ends
     step: int = 1
     keeps_thinking: bool = True
     default_effort: str | None = None
+    default_thinking: str = "disabled"
+    keyed_on: tuple[str, ...] = ()  # settings that stand before the whole prompt
     reads_count_to_limit: bool = True
     self_hosted: bool = False  # no price, no expiry, and it caches its own replies
     # What the price tables leave out.
@@ -51,18 +54,27 @@ def rules_for(route: Route, config: Config) -> Rules:
     family = model_family(route.model)
     rules = Rules()
     for entry in config.built_in_rules:
-        rules = _apply(rules, entry, family, route)
+        if not entry.host:
+            rules = _apply(rules, entry, family, route)
     # The rules follow the server and not the request's shape.
     if route.takes_markers is False or not _HOSTED_ONLY.search(family):
-        if route.takes_markers or route.host == "api.anthropic.com" or _PROFILE in route.asked:
+        if _takes_markers(route):
             rules = Rules(markers=True, lifetime=SHORT, minimum=512)
         elif _is_private(route.host) or (route.takes_markers is False and not route.host):
             rules = Rules(self_hosted=True, step=16)
         else:
             rules = msgspec.structs.replace(rules, markers=False, lifetime=None)
-    for entry in config.rules:
+    # What is known of a host outranks that guess.
+    for entry in (*(entry for entry in config.built_in_rules if entry.host), *config.rules):
         rules = _apply(rules, entry, family, route)
     return rules
+
+
+def _takes_markers(route: Route) -> bool:
+    """Of a model that is hidden or unknown. Bedrock refuses a cachePoint that the model cannot use."""
+    if route.takes_markers or route.host == "api.anthropic.com" or _PROFILE in route.asked:
+        return True
+    return route.dialect == "converse" and route.caching == "markers"
 
 
 def _apply(rules: Rules, entry: RuleEntry, family: str, route: Route) -> Rules:

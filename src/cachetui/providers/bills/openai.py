@@ -38,6 +38,8 @@ class _Details(_Media, gc=False):
     reasoning_tokens: Count = None
     cache_creation_tokens: Count = None  # LiteLLM
     cache_creation_token_details: Lifetimes | None = None
+    cache_creation_input_tokens: Count = None  # Qwen
+    cache_type: str | None = None
 
 
 class _Counts(Struct, gc=False):
@@ -76,6 +78,10 @@ def bill(response: Response) -> Answer:
     counts = convert(response.counts, _Counts, strict=False)
     usage = _usage(counts)
     answer = Answer(usage, tier=label(counts.service_tier))
+    if (details := counts.prompt_tokens_details) and (
+        details.cache_type == "ephemeral" or details.cache_creation_input_tokens
+    ):
+        answer.takes_markers = True
     if type(items := response.fields.get("output")) is list:
         _count_tool_calls(usage, items)
     if stated := response.fields.get("tool_usage"):
@@ -112,7 +118,13 @@ def _prompt_usage(prompt: int, counts: _Counts, details: _Details) -> Usage:
     )
     stated = [count for count in reads if count is not None]
     read = max(stated, default=0)
-    write = details.cache_write_tokens or details.cache_creation_tokens or counts.cache_creation_input_tokens or 0
+    writes = (
+        details.cache_write_tokens,
+        details.cache_creation_tokens,
+        details.cache_creation_input_tokens,
+        counts.cache_creation_input_tokens,
+    )
+    write = next(filter(None, writes), 0)
     if read == write and read + write > prompt:  # OpenRouter on Gemini: what it has just stored, it also counts as read
         read = 0
     # A total smaller than its cached part cannot include it.

@@ -7,11 +7,19 @@ import orjson
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Section, canonical
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
-from cachetui.providers.dialects.dialect import Dialect, Settings, cut_content, cut_system, cut_tools, listed, role_of
+from cachetui.providers.dialects.dialect import (
+    Dialect,
+    Settings,
+    cut_content,
+    cut_system,
+    cut_tools,
+    listed,
+    role_of,
+    unless,
+)
 from cachetui.providers.shapes import Object, as_array, as_index, as_object, as_objects, as_string, member
 
 ATTRIBUTION = "x-anthropic-billing-header:"
-_DEFAULTS = ({"type": "auto"}, {"type": "disabled"})
 
 
 def _cut_message(value: Json) -> list[Item]:
@@ -23,6 +31,11 @@ def _cut_system_behind_attribution(system: Json) -> list[Item]:
     items = cut_system(system)
     attributed = isinstance(system, list) and items and str(canonical(items[0].value)).startswith(ATTRIBUTION)
     return items[1:] if attributed else items
+
+
+def thinking_mode(thinking: Json) -> Json:
+    """Without how the thinking is shown, which is no part of the prompt."""
+    return {key: value for key, value in as_object(thinking).items() if key != "display"} if thinking else None
 
 
 class Anthropic(Dialect):
@@ -42,17 +55,15 @@ class Anthropic(Dialect):
         if betas:
             names = betas.split(",") if isinstance(betas, str) else as_array(betas)
             betas = sorted({as_string(name).strip() for name in names})
-        thinking, config = body.thinking, body.output_config
-        if thinking:
-            thinking = {key: value for key, value in as_object(thinking).items() if key != "display"}
+        config = body.output_config
         # With per-turn control, effort travels in the messages and costs nothing behind it.
         per_turn = betas and any(beta.startswith("per-turn-control") for beta in betas)
         return {
             "output_config.format": (SYSTEM, member(config, "format") or body.output_format),
-            "thinking": (MESSAGES, None if thinking in _DEFAULTS else thinking),
+            "thinking": (MESSAGES, thinking_mode(body.thinking)),
             "output_config.effort": (SUSPECT if per_turn else MESSAGES, member(config, "effort")),
-            "tool_choice": (MESSAGES, None if body.tool_choice in _DEFAULTS else body.tool_choice),
-            "speed": (SUSPECT, None if body.speed == "standard" else body.speed),
+            "tool_choice": (MESSAGES, unless(body.tool_choice, {"type": "auto"})),
+            "speed": (SUSPECT, unless(body.speed, "standard")),
             "output_config.task_budget": (SUSPECT, member(config, "task_budget")),
             "inference_geo": (SUSPECT, body.inference_geo),
             "context_management": (SUSPECT, body.context_management),

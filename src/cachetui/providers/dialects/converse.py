@@ -7,7 +7,8 @@ import orjson
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
-from cachetui.providers.dialects.dialect import Dialect, Settings, listed, role_of
+from cachetui.providers.dialects.anthropic import thinking_mode
+from cachetui.providers.dialects.dialect import Dialect, Settings, listed, role_of, unless
 from cachetui.providers.shapes import as_object, as_objects, member
 
 _KINDS = {
@@ -52,10 +53,14 @@ class Converse(Dialect):
 
     def settings(self, body: Body, headers: dict[str, Json]) -> Settings:
         extra = body.additionalModelRequestFields
+        config = member(extra, "output_config")
         choice = member(orjson.loads(bytes(body.toolConfig)), "toolChoice")
         return {
-            "additionalModelRequestFields.thinking": (MESSAGES, member(extra, "thinking")),
-            "additionalModelRequestFields.output_config": (MESSAGES, member(extra, "output_config")),
-            "toolConfig.toolChoice": (MESSAGES, None if choice == {"auto": {}} else choice),
+            "additionalModelRequestFields.thinking": (MESSAGES, thinking_mode(member(extra, "thinking"))),
+            "additionalModelRequestFields.output_config.effort": (MESSAGES, member(config, "effort")),
+            "additionalModelRequestFields.output_config.format": (SYSTEM, member(config, "format")),
+            "outputConfig.effort": (MESSAGES, member(body.outputConfig, "effort")),
+            "outputConfig.textFormat": (SYSTEM, member(body.outputConfig, "textFormat")),
+            "toolConfig.toolChoice": (MESSAGES, unless(choice, {"auto": {}})),
             "additionalModelRequestFields.anthropic_beta": (SUSPECT, member(extra, "anthropic_beta")),
         }

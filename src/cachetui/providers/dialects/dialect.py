@@ -21,6 +21,7 @@ _KINDS = {
     **dict.fromkeys(("thinking", "redacted_thinking", "reasoning"), Kind.THINKING),
     **dict.fromkeys(("tool_use", "function_call", "custom_tool_call"), Kind.TOOL_USE),
     **dict.fromkeys(("tool_result", "function_call_output", "custom_tool_call_output"), Kind.TOOL_RESULT),
+    **dict.fromkeys(("compaction", "compaction_summary", "context_compaction"), Kind.COMPACTION),
 }
 
 
@@ -39,10 +40,20 @@ class Dialect(ABC):
     def end_marker(self, body: Body) -> int | None:
         return lifetime_of(body.cache_control)
 
+    def lifetime(self, body: Body) -> int | None:
+        """Of the markers that name none."""
+        return None
+
+    def own_markers_only(self, body: Body) -> bool:
+        return False
+
     def switched_off(self, body: Body) -> str | None:
         return "cache_prompt" if body.cache_prompt is False else None
 
     def continues(self, body: Body) -> str | None:
+        return None
+
+    def conversation(self, body: Body) -> str | None:
         return None
 
     def can_be_continued(self, body: Body) -> bool:
@@ -69,14 +80,21 @@ def role_of(message: Object) -> str:
 
 
 def kind_of(block: Object) -> Kind:
-    return _KINDS.get(as_string(block.get("type") or ""), Kind.OTHER)
+    kind = _KINDS.get(as_string(block.get("type") or ""), Kind.OTHER)
+    if kind is Kind.COMPACTION and not (block.get("content") or block.get("encrypted_content")):
+        return Kind.OTHER  # it failed, and the server passes over it
+    return kind
 
 
 def marker_on(block: Object) -> int | None:
-    marker = block.get("cache_control") or block.get("prompt_cache_breakpoint")
-    if not marker and type(inner := block.get("content")) is list and inner and type(inner[-1]) is dict:
-        marker = inner[-1].get("cache_control")
-    return lifetime_of(marker) if marker else None
+    """A marker inside a tool's result counts as one on the result."""
+    if marker := block.get("cache_control") or block.get("prompt_cache_breakpoint"):
+        return lifetime_of(marker)
+    if type(parts := block.get("content") or block.get("output")) is list:
+        for part in reversed(parts):
+            if marker := member(part, "cache_control") or member(part, "prompt_cache_breakpoint"):
+                return lifetime_of(marker)
+    return None
 
 
 def cut_content(content: Json, role: str, path: str = "") -> list[Item]:
@@ -98,3 +116,8 @@ def cut_tools(tools: Json) -> Iterator[Item]:
     for index, tool in enumerate(as_objects(tools)):
         if not tool.get("defer_loading"):
             yield Item(f"[{index}]", "tools", Kind.TOOL, tool, marker_on(tool))
+
+
+def unless(value: Json, default: Json) -> Json:
+    """A setting at its default is the same as none."""
+    return None if value == default else value

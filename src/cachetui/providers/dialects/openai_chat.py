@@ -7,8 +7,17 @@ import msgspec
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
-from cachetui.providers.dialects.dialect import Dialect, Settings, cut_content, cut_tools, listed, marker_on, role_of
-from cachetui.providers.shapes import Object, as_index, as_object, as_objects, member
+from cachetui.providers.dialects.dialect import (
+    Settings,
+    cut_content,
+    cut_tools,
+    listed,
+    marker_on,
+    role_of,
+    unless,
+)
+from cachetui.providers.dialects.openai import PLAIN_TEXT, USUAL_VERBOSITY, OpenAI
+from cachetui.providers.shapes import Object, as_index, as_object, as_objects
 
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking_blocks")
 
@@ -35,19 +44,7 @@ def _cut_message(value: Json) -> list[Item]:
     return items
 
 
-def openai_settings(body: Body) -> Settings:
-    """What Chat Completions and Responses have in common."""
-    return {
-        "prompt_cache_key": (TOOLS, body.prompt_cache_key),
-        "cache_salt": (TOOLS, body.cache_salt),
-        "parallel_tool_calls": (SUSPECT, body.parallel_tool_calls),
-        "reasoning.effort": (SUSPECT, member(body.reasoning, "effort")),
-        "tool_choice": (SUSPECT, None if body.tool_choice == "auto" else body.tool_choice),
-        "service_tier": (SUSPECT, body.service_tier),
-    }
-
-
-class OpenAIChat(Dialect):
+class OpenAIChat(OpenAI):
     name = "openai-chat"
 
     def sections(self, body: Body) -> list[Section]:
@@ -60,16 +57,13 @@ class OpenAIChat(Dialect):
         ]
 
     def settings(self, body: Body, headers: dict[str, Json]) -> Settings:
-        return openai_settings(body) | {
-            "response_format": (SUSPECT, body.response_format),
+        return super().settings(body, headers) | {
+            "response_format": (SUSPECT, unless(body.response_format, PLAIN_TEXT)),
             "reasoning_effort": (SUSPECT, body.reasoning_effort),
-            "verbosity": (SUSPECT, body.verbosity),
+            "verbosity": (SUSPECT, unless(body.verbosity, USUAL_VERBOSITY)),
             "thinking": (SUSPECT, body.thinking),
             "chat_template_kwargs": (SUSPECT, body.chat_template_kwargs),
         }
-
-    def end_marker(self, body: Body) -> int | None:
-        return openai_end_marker(body)
 
     def reply(self, events: list[Object]) -> list[Json]:
         message: Object = {}
@@ -84,14 +78,6 @@ class OpenAIChat(Dialect):
                 _extend(call, piece, ("id",))
                 _extend(call["function"], as_object(piece.get("function") or {}), ("name", "arguments"))
         return [{"role": "assistant", **message, "tool_calls": list(calls.values())}]
-
-
-def openai_end_marker(body: Body) -> int | None:
-    """Negative where the server marks the end unasked, which only some models do."""
-    options = body.prompt_cache_options
-    if body.cache_control or member(options, "mode") == "explicit":
-        return lifetime_of(body.cache_control)
-    return lifetime_of(options) or -1
 
 
 def _first_choice(event: Object) -> list[Object]:

@@ -1,10 +1,11 @@
 """OpenAI Responses."""
 
+from msgspec.structs import replace
+
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Kind, Section
 from cachetui.providers.call import SUSPECT, SYSTEM, TOOLS
 from cachetui.providers.dialects.dialect import (
-    Dialect,
     Settings,
     cut_content,
     cut_system,
@@ -13,8 +14,9 @@ from cachetui.providers.dialects.dialect import (
     kind_of,
     marker_on,
     role_of,
+    unless,
 )
-from cachetui.providers.dialects.openai_chat import openai_end_marker, openai_settings
+from cachetui.providers.dialects.openai import PLAIN_TEXT, USUAL_VERBOSITY, OpenAI
 from cachetui.providers.shapes import Object, as_array, as_object, member
 
 
@@ -22,6 +24,10 @@ def _cut_input(value: Json) -> list[Item]:
     if isinstance(value, str):
         return cut_content(value, "user")
     item = as_object(value)
+    if item.get("type") == "additional_tools":
+        return [replace(tool, path=f".tools{tool.path}") for tool in cut_tools(item.get("tools"))]
+    if item.get("type") == "configuration_update":
+        return [Item("", "developer", Kind.INSTRUCTION, item)]
     if "role" in item:
         return cut_content(item.get("content"), role_of(item), ".content")
     kind = kind_of(item)
@@ -32,7 +38,7 @@ def _cut_input(value: Json) -> list[Item]:
     return [Item("", "user" if from_client else "assistant", kind, item, marker_on(item))]
 
 
-class OpenAIResponses(Dialect):
+class OpenAIResponses(OpenAI):
     name = "openai-responses"
 
     def sections(self, body: Body) -> list[Section]:
@@ -44,19 +50,20 @@ class OpenAIResponses(Dialect):
         ]
 
     def settings(self, body: Body, headers: dict[str, Json]) -> Settings:
-        return openai_settings(body) | {
-            "text.format": (SUSPECT, member(body.text, "format")),
-            "text.verbosity": (SUSPECT, member(body.text, "verbosity")),
+        return super().settings(body, headers) | {
+            "text.format": (SUSPECT, unless(member(body.text, "format"), PLAIN_TEXT)),
+            "text.verbosity": (SUSPECT, unless(member(body.text, "verbosity"), USUAL_VERBOSITY)),
         }
-
-    def end_marker(self, body: Body) -> int | None:
-        return openai_end_marker(body)
 
     def continues(self, body: Body) -> str | None:
         return str(body.previous_response_id) if body.previous_response_id else None
 
+    def conversation(self, body: Body) -> str | None:
+        named = member(body.conversation, "id") or body.conversation
+        return named if isinstance(named, str) and named.startswith("conv_") else None  # not a log's own label
+
     def can_be_continued(self, body: Body) -> bool:
-        return body.store is not False
+        return body.store is not False or self.conversation(body) is not None
 
     def reply(self, events: list[Object]) -> list[Json]:
         outputs = (member(event.get("response", event), "output") for event in reversed(events))
