@@ -292,10 +292,10 @@ def test_openai_bills_searches_and_not_pages(cost):
     assert cost(responses(output=[{"type": "file_search_call"}] * 4)) == 0.21
 
 
-def test_a_search_with_no_listed_fee_has_no_price(cost):
-    line = converse(GLOBAL_OPUS)
-    line["response"]["usage"] = claude_usage(uncached=10, server_tool_use={"web_search_requests": 1})
-    assert cost(line) is None
+def test_a_search_costs_its_providers_usual_fee_or_has_no_price(cost):
+    searched = {"usage": responses_usage(0), "output": [{"type": "web_search_call"}]}
+    assert cost(responses("gpt-5.3-codex", **searched)) == 0.01
+    assert cost(responses("deepseek-v4-pro", "https://api.deepseek.com/responses", **searched)) is None
 
 
 def test_gemini_bills_each_query_and_before_version_3_each_grounded_call(cost):

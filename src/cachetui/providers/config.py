@@ -54,6 +54,7 @@ class RuleEntry(Entry, kw_only=True):
     self_hosted: bool | None = None
     price_factor: Price | None = None
     long_write_factor: Price | None = None
+    search_fee: Price | None = None
     one_search_fee: bool | None = None
 
     def matches(self, family: str, route: Route) -> bool:

@@ -20,10 +20,9 @@ _FREE = Rates(0, 0, 0, 0, 0, search=0, file_search=0)
 def schedule_of(route: Route, config: Config) -> Schedule:
     if UNBILLED in route.pricing:
         return Schedule(flat=_FREE)
-    family = model_family(route.model)
+    family, rules = model_family(route.model), rules_for(route, config)
     if entry := next((entry for entry in reversed(config.prices) if entry.matches(family, route)), None):
-        return Schedule(flat=_overridden(entry))
-    rules = rules_for(route, config)
+        return Schedule(flat=_overridden(entry, rules))
     listing = None if rules.self_hosted else listing_of(route)
     if listing is None:
         return Schedule()
@@ -81,7 +80,7 @@ def _rates(price: "ModelPrice", prompt_tokens: int, factor: float, rules: Rules)
         read,
         write,
         write_long=per_token("cache_write_1h", write * rules.long_write_factor),
-        search=_each(listed("web_searches_kcount")),
+        search=_each(listed("web_searches_kcount") or rules.search_fee),
         file_search=_each(listed("storage_searches_kcount")),
         request=_each(listed("requests_kcount")) or 0,
         one_search_fee=rules.one_search_fee,
@@ -89,7 +88,7 @@ def _rates(price: "ModelPrice", prompt_tokens: int, factor: float, rules: Rules)
     )
 
 
-def _overridden(entry: PriceEntry) -> Rates:
+def _overridden(entry: PriceEntry, rules: Rules) -> Rates:
     read = entry.input if entry.read is None else entry.read
     write = entry.input if entry.write is None else entry.write
     write_long = write if entry.write_long is None else entry.write_long
@@ -99,7 +98,8 @@ def _overridden(entry: PriceEntry) -> Rates:
         read / 1e6,
         write / 1e6,
         write_long / 1e6,
-        search=_each(entry.search),
+        search=_each(rules.search_fee if entry.search is None else entry.search),
+        one_search_fee=rules.one_search_fee,
         file_search=_each(entry.file_search),
     )
 

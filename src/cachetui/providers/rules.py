@@ -36,6 +36,7 @@ class Rules(Struct, frozen=True, gc=False):
     # What the price tables leave out.
     price_factor: float = 1
     long_write_factor: float = 1  # over a short write
+    search_fee: float | None = None  # US dollars for a thousand
     one_search_fee: bool = False
 
     def cacheable(self, tokens: int) -> int:
