@@ -49,6 +49,11 @@ class Kind(IntEnum):
         return self in (Kind.TEXT, Kind.SUMMARY, Kind.INSTRUCTION)
 
 
+# Every block needs these, and looking one up on its enum takes as long as a function call.
+_TEXT, _IMAGE = Kind.TEXT, Kind.IMAGE
+_COUNTED_AS_RUNS = (Kind.TOOL_USE, Kind.TOOL_RESULT)
+
+
 class Item(Struct, gc=False):
     """A block with its content, as a dialect cuts it from a request."""
 
@@ -92,7 +97,7 @@ class Block(Struct, gc=False, array_like=True):
     def then(
         self, digest: int, kind: Kind, size: int, is_reply: int, samples: tuple[int, ...], joined: bool = False
     ) -> "Block":
-        in_run = kind is self.kind and (kind is Kind.TOOL_USE or kind is Kind.TOOL_RESULT)
+        in_run = kind is self.kind and kind in _COUNTED_AS_RUNS
         return Block(
             hash((self.key, digest)) >> SPARE_BITS,
             self.key,
@@ -111,22 +116,22 @@ class Block(Struct, gc=False, array_like=True):
         form, kind = canonical(item.value), item.kind
         if type(form) is str:
             data = form.encode()
-            if not self.round and kind is Kind.TEXT and item.role == "user" and _SUMMARY.search(form[:300].lower()):
+            if not self.round and kind is _TEXT and item.role == "user" and _SUMMARY.search(form[:300].lower()):
                 kind = Kind.SUMMARY
-            elif kind is Kind.TEXT and item.role in ("system", "developer"):
+            elif kind is _TEXT and item.role in ("system", "developer"):
                 kind = Kind.INSTRUCTION
         else:
             data = serialised(form)
         size, role = len(data), _ROLES.get(item.role, 0)
-        if kind is Kind.IMAGE:
+        if kind is _IMAGE:
             size = _MEDIA_WEIGHT
         elif size > 8192 and type(form) is not str:
             size -= sum(len(media) - _MEDIA_WEIGHT for media in _ENCODED_MEDIA.findall(data))
         is_reply = item.role == "assistant"
         samples: tuple[int, ...] = ()
-        if kind is not Kind.IMAGE and not (self.round or is_reply):  # where requests of one kind share their text
+        if kind is not _IMAGE and not (self.round or is_reply):  # where requests of one kind share their text
             samples = samples_of(data)
-        elif kind is not Kind.IMAGE and size >= LONG:
+        elif kind is not _IMAGE and size >= LONG:
             samples = ends_of(data)
         return self.then(digest_of(data, role) >> SPARE_BITS, kind, size, is_reply, samples, joined)
 
@@ -141,11 +146,12 @@ def canonical(value: Json) -> Json:
             return value["text"]
         if value.get("type") == "thinking" and value.get("signature"):  # logs redact the text that it stands for
             return {"signature": value["signature"]}
-        return {
-            key: member if type(member) is str else _canonical_member(key, member)
-            for key, member in sorted(value.items())
-            if member is not None and member is not False and key not in MARKER_KEYS
-        }
+        form = {}
+        for key in sorted(value):
+            member = value[key]
+            if member is not None and member is not False and key not in MARKER_KEYS:
+                form[key] = member if type(member) is str else _canonical_member(key, member)
+        return form
     if type(value) is list:
         members = [canonical(member) for member in value]
         return members[0] if len(members) == 1 and type(members[0]) is str else members

@@ -10,13 +10,14 @@ from xxhash import xxh3_64_intdigest as digest_of
 
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import ROOT, Block, Item, Kind, Section
-from cachetui.providers.call import Marker, Outline, Preamble, Setting
+from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS, Marker, Outline, Preamble, Setting
 from cachetui.providers.dialects.dialect import Dialect
 from cachetui.providers.shapes import serialised
 
 _REMEMBERED = 30_000
 _LONG = 24  # messages
 _CONVERSATIONS = 8
+_MARKER = Kind.MARKER  # quicker to look up here than on the enum
 
 Rendered = tuple[Block, tuple[Marker, ...]]
 _Hashed = tuple[Sequence[Raw], list[int]]
@@ -44,7 +45,9 @@ class Renderer:
             for memory in (self._known, self._of_file, self._of_other_files):
                 memory.clear()
         sections = dialect.sections(body)
-        (tools, on_tools), (system, on_system), (messages, on_messages) = map(self._render, sections)
+        tools, on_tools = self._render(sections[TOOLS])
+        system, on_system = self._render(sections[SYSTEM])
+        messages, on_messages = self._render(sections[MESSAGES])
         settings = tuple(
             Setting(path, layer, setting_digest(value))
             for path, (layer, value) in dialect.settings(body, headers).items()
@@ -91,8 +94,8 @@ class Renderer:
         for index in range(done, len(hashes)):
             before = block
             for item in section.cut(orjson.loads(memoryview(values[index]))):
-                if item.kind is not Kind.MARKER:
-                    block = block.then_item(item, joined=block is not before)
+                if item.kind is not _MARKER:
+                    block = block.then_item(item, block is not before)
                     if self._of_file.setdefault(block.key, block) is block:
                         self._fresh.append(block)
                 if item.lifetime is not None:
@@ -103,6 +106,8 @@ class Renderer:
     def _hashes(self, section: Section) -> list[int]:
         """A reader that has skipped repeated history hands over the same objects, which need no hashing again."""
         values, running = section.values, id(section.cut) + section.layer
+        if len(values) == 1:
+            return [digest_of(values[0], running)]
         if len(values) < _LONG:
             return [running := digest_of(value, running) for value in values]
         key = digest_of(values[0], running)

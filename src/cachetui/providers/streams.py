@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import msgspec
 
@@ -20,11 +20,11 @@ def events(response: Json) -> list[Object]:
     """A whole response counts as one event."""
     if isinstance(response, str):
         if response.lstrip()[:1] in ("{", "["):
-            response = next(_parsed([response]), None) or list(_parsed(response.split("\n")))
+            response = _parsed(response) or list(map(_parsed, response.split("\n")))
         else:
             # Not splitlines(): text may hold U+0085 and U+2028.
             lines = [line[5:] for line in response.split("\n") if line.startswith("data:")]
-            response = list(_parsed(lines or _aws_payloads(response)))
+            response = list(map(_parsed, lines or _aws_payloads(response)))
     return [event for event in (response if isinstance(response, list) else [response]) if isinstance(event, dict)]
 
 
@@ -32,13 +32,20 @@ def billing_events(response: Json) -> list[Object]:
     """The events that carry usage, found without parsing the hundreds between them."""
     if type(response) is dict:
         return [response]
-    lines = []
-    if type(response) is str:
-        for match in _USAGE.finditer(response):
-            start, end = response.rfind("\n", 0, match.start()) + 1, response.find("\n", match.end())
-            if response.startswith("data:", start):
-                lines.append(response[start + 5 : end if end > 0 else None])
-    return [event for event in _parsed(lines) if type(event) is dict] or events(response)
+    return (type(response) is str and _events_with_usage(response)) or events(response)
+
+
+def _events_with_usage(stream: str) -> list[Object]:
+    found = []
+    at = stream.find('"usage')  # quicker than a search by the pattern
+    while at >= 0:
+        start, end = stream.rfind("\n", 0, at) + 1, stream.find("\n", at)
+        end = end if end > 0 else len(stream)
+        has_usage = stream.startswith("data:", start) and _USAGE.search(stream, at, end)
+        if has_usage and type(event := _parsed(stream[start + 5 : end])) is dict:
+            found.append(event)
+        at = stream.find('"usage', end)
+    return found
 
 
 def _aws_payloads(stream: str) -> Iterator[str | bytes]:
@@ -57,11 +64,8 @@ def _aws_payloads(stream: str) -> Iterator[str | bytes]:
             yield stream[frame.end() : end]
 
 
-def _parsed(texts: Iterable[str | bytes]) -> Iterator[Json]:
-    for text in texts:
-        try:
-            event = decode(_ANY, text)
-        except ValueError:
-            continue  # "[DONE]", or a stream cut short
-        if isinstance(event, dict | list):
-            yield event
+def _parsed(text: str | bytes) -> Json:
+    try:
+        return decode(_ANY, text)
+    except ValueError:
+        return None  # "[DONE]", or a stream cut short

@@ -15,8 +15,9 @@ def read_answer(logged: Json) -> Answer:
     answer.id = label(get("id") or get("responseId") or get("response_id"))
     answer.model = answer.model or label(get("model") or get("modelVersion") or get("model_version"))
     if answer.usage:
-        answer.tier = answer.tier or tier_name(get("service_tier") or get("serviceTier"))
         answer.charged = charged(response.counts)
+    if not answer.tier and (tier := get("service_tier") or get("serviceTier")):
+        answer.tier = tier_name(tier)
     if error := get("error"):
         answer.error = label(member(error, "type") or member(error, "code")) or "error"
     if edits := get("context_management"):

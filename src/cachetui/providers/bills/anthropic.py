@@ -70,10 +70,10 @@ def bill(response: Response) -> Answer:
         answer.terms += (FAST,)
     if counts.inference_geo == "us":
         answer.terms += (US_ONLY,)
-    if refusals.ends_unbilled(response, usage.output):
+    if not usage.output and refusals.ends_unbilled(response):
         answer.terms += (UNBILLED,)
-    if counts.iterations:
-        _read_passes(answer, usage, counts.iterations, response)
+    if (passes := counts.iterations) and (len(passes) > 1 or passes[0].type != "message"):
+        _read_passes(answer, usage, passes, response)
     return answer
 
 

@@ -15,11 +15,12 @@ def is_billed(output_tokens: int, category: Json) -> bool:
     return output_tokens > 0 or category in _BILLED_BEFORE_OUTPUT
 
 
-def ends_unbilled(response: Response, output_tokens: int) -> bool:
+def ends_unbilled(response: Response) -> bool:
+    """Of a response with no output."""
     end = response.fields.get("delta") or response.fields
     if member(end, "stop_reason") != "refusal":
         return False
-    return not is_billed(output_tokens, member(member(end, "stop_details"), "category"))
+    return not is_billed(0, member(member(end, "stop_details"), "category"))
 
 
 def fallback_categories(response: Response) -> list[Json]:

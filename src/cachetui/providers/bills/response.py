@@ -21,11 +21,18 @@ def merged(logged: Json) -> Response:
         return Response(logged, usage, logged)
     fields: Object = {}
     counts: Object = {}
-    for event in map(_unwrapped, billing_events(logged)):
-        fields |= {name: value for name, value in event.items() if value or value == 0}
+    for wrapped in billing_events(logged):
+        event = _unwrapped(wrapped)
+        _update(fields, event)
         if usage := event.get("usage") or _usage_elsewhere(event):
-            counts |= {name: count for name, count in as_object(usage).items() if count is not None}
+            _update(counts, as_object(usage))
     return Response(fields, counts, logged)
+
+
+def _update(whole: Object, later: Object) -> None:
+    for name, value in later.items():
+        if value is not None and value != "":
+            whole[name] = value
 
 
 def _unwrapped(event: Object) -> Object:

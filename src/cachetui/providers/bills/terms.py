@@ -13,7 +13,7 @@ _STANDARD = frozenset({"standard", "standard_only", "default", "auto", "on_deman
 def terms_of(exchange: Exchange, answer: Answer) -> Terms:
     """The server may serve another tier than was asked for, so the request counts only if nothing else says."""
     named = exchange.service_tier or answer.tier or _in_headers(exchange) or _asked_for(exchange)
-    if not named:
+    if not named or named in _STANDARD:
         return answer.terms
     tier = named.lower()
     for prefix in _PREFIXES:

@@ -21,8 +21,8 @@ _KINDS = {
     **dict.fromkeys(("thinking", "redacted_thinking", "reasoning"), Kind.THINKING),
     **dict.fromkeys(("tool_use", "function_call", "custom_tool_call"), Kind.TOOL_USE),
     **dict.fromkeys(("tool_result", "function_call_output", "custom_tool_call_output"), Kind.TOOL_RESULT),
-    **dict.fromkeys(("compaction", "compaction_summary", "context_compaction"), Kind.COMPACTION),
 }
+_COMPACTIONS = ("compaction", "compaction_summary", "context_compaction")
 
 
 class Dialect(ABC):
@@ -80,10 +80,11 @@ def role_of(message: Object) -> str:
 
 
 def kind_of(block: Object) -> Kind:
-    kind = _KINDS.get(as_string(block.get("type") or ""), Kind.OTHER)
-    if kind is Kind.COMPACTION and not (block.get("content") or block.get("encrypted_content")):
-        return Kind.OTHER  # it failed, and the server passes over it
-    return kind
+    name = as_string(block.get("type") or "")
+    if name in _KINDS:
+        return _KINDS[name]
+    holds_a_summary = block.get("content") or block.get("encrypted_content")  # a compaction that failed has none
+    return Kind.COMPACTION if name in _COMPACTIONS and holds_a_summary else Kind.OTHER
 
 
 def marker_on(block: Object) -> int | None:
