@@ -72,6 +72,8 @@ LINES = {
     "a response with a time": {"ts": 1.8e9, "response": CLAUDE},
     "a response with an id": {"request_id": "r1", "response": CLAUDE},
     "a model and its usage": {"time": 1.8e9, **CLAUDE},
+    "usage beside the reply's text": {"response": "Hello", **CLAUDE},
+    "usage beside a request and the reply's text": chat("Hello") | {"usage": USAGE},
     "a stream alone": {"response": sse([GPT])},
     "LiteLLM, Gemini's own API": litellm("agenerate_content_stream"),
     "LiteLLM, passed through": litellm("pass_through_endpoint"),
@@ -89,6 +91,14 @@ def test_a_har_holds_binary_frames_in_base64(report):
     har = json.loads(formats.har([call(CONVERSE, ASKED, {"content": [], "usage": claude_usage()})]))
     har["log"]["entries"][0]["response"]["content"]["text"] = base64.b64encode(frames).decode()
     assert counts(report(json.dumps(har).encode())) == [1, 700, 90, 6]
+
+
+def test_a_web_apps_own_chat_route_is_no_model_call(report):
+    reply = {"content": [], "usage": claude_usage(uncached=9)}
+    har = json.loads(formats.har([chat(reply), chat(reply)]))
+    own = har["log"]["entries"][0]
+    own["request"]["url"], own["response"]["content"] = "https://example.com/api/chat", {"text": "Hello"}
+    assert counts(report(json.dumps(har).encode())) == [1, 0, 0, 9]
 
 
 def test_an_exception_in_bedrocks_stream_is_a_failure(report):

@@ -66,7 +66,8 @@ class Har(Reader):
         if not sent.lstrip().startswith("{"):
             return None
         body, answer = decode(_BODY, sent), _text(response.content)
-        if not (body.has_prompt or is_billed(answer)):
+        is_a_request = body.has_prompt and not request.url.endswith("/api/chat")  # web apps have Ollama's path too
+        if not (is_a_request or is_billed(answer)):
             return None
         return Exchange(
             line,

@@ -110,7 +110,7 @@ class RequestLog(Reader):
         record, wrapper, request = self._decode(data, offset)
         url = wrapper.url or record.url or (wrapper.path if isinstance(wrapper.path, str) else "")
         if request:
-            response = record.answer or (record.usage and {"usage": record.usage})
+            response = {"usage": record.usage} if record.usage and not is_billed(record.answer) else record.answer
         else:
             request, response = wrapper, _response_in(record, data)  # the wrapper may still name the model
             if url and not (MODEL_CALL.search(url) and is_billed(response)):
@@ -167,4 +167,4 @@ def _request_in(record: Record) -> tuple[Record, Record | None]:
 def _response_in(record: Record, data: bytes) -> Json:
     """Of a line with no request, which may itself be the response."""
     is_bare = record.usage or record.usageMetadata or record.usage_metadata
-    return record.answer or (msgspec.json.decode(data) if is_bare else None)
+    return msgspec.json.decode(data) if is_bare and not is_billed(record.answer) else record.answer
