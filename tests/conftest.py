@@ -19,6 +19,7 @@ def scratch_home(tmp_path_factory, monkeypatch):
     for provider in ("ANTHROPIC", "OPENAI"):
         monkeypatch.setenv(f"{provider}_API_KEY", "dummy")
         monkeypatch.setenv(f"{provider}_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", "http://127.0.0.1:9")
     for name in (
         "NO_COLOR",
         "FORCE_COLOR",

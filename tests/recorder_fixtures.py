@@ -7,11 +7,6 @@ from recorders import client, proxy
 from upstream import Upstream
 
 
-@pytest.fixture(autouse=True)
-def no_real_gemini(monkeypatch):
-    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", "http://127.0.0.1:9")
-
-
 @pytest.fixture
 def upstream():
     with Upstream() as server:

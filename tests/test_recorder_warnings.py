@@ -13,7 +13,7 @@ JSON = {"content-type": "application/json"}
 @pytest.mark.parametrize(
     ("path", "body"),
     [
-        ("/api/generate", {"model": "llama", "prompt": "Hi"}),
+        ("/infill", {"model": "llama", "prompt": "Hi"}),
         ("/generate", {"text": "Hi", "sampling_params": {}}),
         ("/v2/chat", CHAT),
         ("/v1/messages/batches", {"requests": []}),

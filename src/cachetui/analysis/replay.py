@@ -98,11 +98,5 @@ class Replay:
             self._turns[turn.id] = replace(turn, call=call, rates=rates, cost=cost)
 
     def _price(self, call: Call, bill: Usage, doubt: Doubt | None) -> tuple[Rates | None, float | None]:
-        rates = self._prices.rates(call.route, call.started, bill)
-        if rates is None or call.usage is None or doubt is Doubt.STUB:
-            return rates, None
-        cost = rates.cost(call.usage)
-        for model, advice in call.advisors:
-            its_rates = self._prices.rates(Route(model, host=call.route.host), call.started, advice)
-            cost += its_rates.cost(advice) if its_rates else 0
-        return rates, cost
+        cost = None if doubt is Doubt.STUB else self._prices.cost(call)
+        return self._prices.rates(call.route, call.started, bill), cost

@@ -13,7 +13,7 @@ Or use Claude Code or Codex, and run cachetui again."""
 
 
 def own_sessions() -> list[str]:
-    folders = [str(client.folder) for client in CLIENTS.values()]
+    folders = [str(folder) for client in CLIENTS.values() for folder in client.folders]
     if next(find(folders, lambda path, why: None), None) is None:
         error = UsageError(f"no Claude Code or Codex sessions in {' or '.join(folders)}")
         error.add_note(_HOW_TO_START)

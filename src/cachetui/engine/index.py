@@ -120,7 +120,9 @@ def _zone_stamp() -> str:
 def _code_stamp() -> str:
     """Covers the code that reads logs, and the price tables."""
     package, prices = Path(__file__).parents[1], find_spec("genai_prices")
-    folders = [package / name for name in ("ingest", "ingest/formats", "providers", "providers/dialects", "engine")]
+    folders = [
+        path.parent for name in ("ingest", "providers", "engine") for path in (package / name).rglob("__init__.py")
+    ]
     folders += [Path(prices.origin).parent] if prices and prices.origin else []
     files = sorted((entry for folder in folders for entry in os.scandir(folder) if entry.is_file()), key=os.fspath)
     stamps = [(entry.name, entry.stat().st_size, entry.stat().st_mtime_ns) for entry in files]

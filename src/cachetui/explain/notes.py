@@ -6,6 +6,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.display import counted
+from cachetui.providers.prices import priced_as
 
 _COUNT_FLAGS = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"
 _STREAM_USAGE = "A stream has none without stream_options.include_usage (stream_usage=True in LangChain)"
@@ -13,9 +14,7 @@ _STREAM_USAGE = "A stream has none without stream_options.include_usage (stream_
 
 def notes(findings: Findings) -> list[str]:
     turns = findings.billed
-    unpriced = Counter(
-        turn.call.route.model or "an unnamed model" for turn in turns if turn.cost is None and turn.read is not None
-    )
+    unpriced = Counter(priced_as(turn.call) for turn in turns if turn.cost is None and turn.read is not None)
     gaps = Counter(turn.call.gap for turn in turns if turn.call.gap or turn.prompt is None)
     models, usage_only = ", ".join(model for model, _ in unpriced.most_common(3)), gaps.pop(None, 0)
     remarks = [

@@ -27,9 +27,9 @@ TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
 BUFFER = 2**22  # a line longer than this is put together from pieces, at half the speed
 
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
-_NEVER_LOGS = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
+_NEVER_LOGS = {".git", ".gitignore", ".hg", ".venv", "node_modules", "__pycache__"}
 # Read through the body dump's index, or as part of their session.
-_COMPANION = re.compile(r"([0-9a-f-]{36}\.request|req_\w+\.response|agent-\w+\.meta)\.json$")
+_COMPANION = re.compile(r"([0-9a-f-]{36}\.request|[\w-]+\.response|agent-\w+\.meta)\.json$")
 
 
 def find(roots: Iterable[str], complain: Callable[[str, str], None]) -> Iterator[tuple[str, os.stat_result]]:

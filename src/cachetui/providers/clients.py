@@ -8,10 +8,11 @@ from pathlib import Path
 
 from cachetui.ingest.exchange import Body, Json, Lineage
 from cachetui.providers.dialects.anthropic import ATTRIBUTION
-from cachetui.providers.dialects.dialect import member
+from cachetui.providers.shapes import member
 
 _SESSION = re.compile(r'session_(?:id"\s*:\s*")?([0-9a-f-]{36})')
-_ATTRIBUTION_BLOCK = re.compile(rb'\s*(?:\[\s*\{[^{}]*?)?"' + ATTRIBUTION.encode() + rb'([^"]*)')
+_STAMP = ATTRIBUTION.encode()
+_ATTRIBUTION_BLOCK = re.compile(rb'\s*(?:\[\s*\{[^{}]*?)?"' + _STAMP + rb'([^"]*)')
 _FIRST_BLOCK = 400  # bytes
 
 
@@ -20,21 +21,22 @@ class Client:
     name: str
     home_variable: str
     home: str
-    transcripts: str
+    transcripts: tuple[str, ...]
     user_controls_prompt: bool = False
     summary_opening: str | None = None  # what it puts in front of a compaction's summary
     fixes: Mapping[str, str] = field(default_factory=dict)  # by cause, where the usual fix is out of its user's reach
 
     @property
-    def folder(self) -> Path:
-        return Path(os.environ.get(self.home_variable) or Path.home() / self.home, self.transcripts)
+    def folders(self) -> list[Path]:
+        home = os.environ.get(self.home_variable) or Path.home() / self.home
+        return [Path(home, name) for name in self.transcripts]
 
 
 CLAUDE_CODE = Client(
     "claude-code",
     "CLAUDE_CONFIG_DIR",
     ".claude",
-    "projects",
+    ("projects",),
     summary_opening="This session is being continued from a previous conversation",
     fixes={
         "tools_changed": "Change MCP servers and plugins only between sessions{because}, and keep tool search on.",
@@ -47,7 +49,7 @@ CODEX = Client(
     "codex",
     "CODEX_HOME",
     ".codex",
-    "sessions",
+    ("sessions", "archived_sessions"),
     fixes={"expired": "Before a long pause, /compact or /new, so that less has to be sent again afterwards."},
 )
 CLIENTS = {client.name: client for client in (CLAUDE_CODE, CODEX)}
@@ -55,7 +57,8 @@ CLIENTS = {client.name: client for client in (CLAUDE_CODE, CODEX)}
 
 def sender_of(body: Body, headers: dict[str, Json]) -> tuple[str, Lineage | None]:
     """The client that marked a request as its own, if any did, and the session that it named."""
-    attribution = _ATTRIBUTION_BLOCK.match(bytes(memoryview(body.system)[:_FIRST_BLOCK]))
+    opening = bytes(memoryview(body.system)[:_FIRST_BLOCK])
+    attribution = _ATTRIBUTION_BLOCK.match(opening) if _STAMP in opening else None
     session = headers.get("x-claude-code-session-id")
     if not (attribution or session or str(headers.get("user-agent")).startswith("claude-cli/")):
         return "", None

@@ -6,7 +6,6 @@ import msgspec
 
 from cachetui.ingest.exchange import MODEL_CALL
 
-_OTHER_CONVERSATION = re.compile(r"/(interactions|api/chat|responses/compact)$")
 _BATCH = re.compile(r"/batches$|:batchGenerateContent$")
 _WRITES_NO_REPLY = re.compile(
     r"(count.?tokens|input_tokens|tokenize|template|embed|moderation|rerank|cachedContents|speech|images/|videos)[^/:]*$",
@@ -18,7 +17,7 @@ _PROMPT_FIELDS = {"messages", "contents", "prompt", "input", "inputs", "sampling
 def is_logged(path: str) -> bool:
     if _WRITES_NO_REPLY.search(path) or _BATCH.search(path):
         return False
-    return bool(MODEL_CALL.search(path) or _OTHER_CONVERSATION.search(path))
+    return bool(MODEL_CALL.search(path))
 
 
 def looks_like_a_model_call(path: str, body: bytes) -> bool:

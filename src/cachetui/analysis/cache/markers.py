@@ -34,7 +34,7 @@ class MarkerCache:
         writer_has_answered = match is not None and match.is_echoed_by(prompt)
         hit = blocked = None
         idle_entries: tuple[IdleEntry, ...] = ()
-        for entry in self._within_reach(prompt, request.rules.lookback, now):
+        for entry in self._within_reach(request, prompt):
             idle = _idle(entry, now) or 0
             if hit is None:
                 too_soon = not writer_has_answered and now and entry.readable and now < entry.readable
@@ -83,20 +83,22 @@ class MarkerCache:
             self._entries[key] = replace(entry, kept_alive_by=longest.key) if entry.weight < end else entry
         return longest, longest.lifetime
 
-    def _within_reach(self, prompt: Prompt, lookback: int, now: float | None) -> Iterator[Entry]:
+    def _within_reach(self, request: Request, prompt: Prompt) -> Iterator[Entry]:
         """Longest first."""
         head, tree, entries = prompt.head, self._tree, self._entries
+        at_message_ends, outline = request.rules.reads_at_message_ends, request.call.outline
+        lookback = 1 if at_message_ends and outline and outline.own_markers_only else request.rules.lookback
         for marker in reversed(prompt.markers):
-            layer, block = marker.layer, tree[marker.block]
+            layer, block, passed_over = marker.layer, tree[marker.block], False
             horizon = head.positions[layer] + block.position - lookback
             while head.positions[layer] + block.position > horizon and (block.depth or layer):
                 if not block.depth:
                     layer -= 1
                     block = prompt.end_of(layer)
                     continue
-                if entry := entries.get(head.salts[layer] ^ block.key):
-                    yield self._refreshed(entry, now)
-                block = tree[block.parent]
+                if not passed_over and (entry := entries.get(head.salts[layer] ^ block.key)):
+                    yield self._refreshed(entry, request.call.started)
+                block, passed_over = tree[block.parent], at_message_ends and block.joined
 
     def _refreshed(self, entry: Entry, now: float | None) -> Entry:
         """The entry as the reads of longer ones have left it."""
@@ -151,7 +153,7 @@ def _size(prompt: Prompt, marker: Marker, bill: Usage, weight: int, read_to: int
     if weight == end:
         return bill.read + bill.write, not bill.looped
     if bill.write_long and marker is next((last for last in reversed(prompt.markers) if last.lifetime >= HOUR), None):
-        return bill.read + bill.write_long, not bill.looped
+        return bill.read + bill.write_long, not bill.looped and bill.lifetime is not None
     if weight <= read_to:
         return bill.read * weight // max(read_to, 1), False
     return bill.read + bill.write * (weight - read_to) // max(end - read_to, 1), False

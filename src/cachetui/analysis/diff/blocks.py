@@ -12,7 +12,7 @@ from cachetui.analysis.diff.texts import Texts, name_of, text_of
 from cachetui.analysis.diff.values import Spot, first_difference
 from cachetui.analysis.thresholds import MOSTLY
 from cachetui.providers.blocks import Block, Kind
-from cachetui.providers.call import MESSAGES, TOOLS
+from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS
 from cachetui.providers.samples import LONG
 
 _DROPPED = {Kind.THINKING: "thinking_dropped", Kind.IMAGE: "image_dropped"}
@@ -29,7 +29,7 @@ class Difference(Struct, gc=False):
     lead: float = 0  # and the part of it before the change
     longest: Passage = NO_PASSAGE  # of what it keeps behind the change
     depth: int = 0  # the blocks of the new prompt's layer up to here
-    in_instructions: bool = False  # that open the messages, in a dialect that keeps them there
+    counts_as: int | None = None  # the layer of tools or opening instructions that a dialect keeps among the messages
     in_echo: bool = False  # between the baseline's reply and how this request repeats it
 
 
@@ -55,11 +55,10 @@ class Differ:
         same = len(self._overlap.new[layer]) - len(new)
         for _, a, b, c, d in codes:
             gone, come = old[a:b], new[c:d]
-            first = gone[0] if gone else come[0]
-            in_instructions = layer == MESSAGES and not first.round and first.kind is Kind.INSTRUCTION
+            counts_as = _true_layer(gone[0] if gone else come[0]) if layer == MESSAGES else None
             for difference in self._in_span(layer, gone, come, b == len(old), relocated):
-                yield replace(difference, depth=difference.depth or same + d, in_instructions=in_instructions)
-                in_instructions = False
+                yield replace(difference, depth=difference.depth or same + d, counts_as=counts_as)
+                counts_as = None
 
     def _in_span(
         self, layer: int, gone: list[Block], come: list[Block], at_the_end: bool, relocated: dict[int, str | None]
@@ -147,6 +146,12 @@ class Differ:
         )
         difference.spot = Spot(spot.path, pattern, spot.old or rival, spot.new or rival)
         return difference
+
+
+def _true_layer(block: Block) -> int | None:
+    if block.kind is Kind.TOOL:
+        return TOOLS
+    return SYSTEM if block.kind is Kind.INSTRUCTION and not block.round else None
 
 
 def _is_window(gone: list[Block], come: list[Block]) -> bool:

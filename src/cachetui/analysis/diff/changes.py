@@ -12,14 +12,14 @@ from cachetui.analysis.diff.texts import Texts
 from cachetui.analysis.turn import Request
 from cachetui.errors import UnreadableError
 from cachetui.ingest.library import Library
-from cachetui.providers.call import LAYERS, SYSTEM
+from cachetui.providers.call import LAYERS
 
 DIFFERENCES_WEIGHED = 6
 _TEXTS_KEPT = 4
 
 
 class Place(Struct, frozen=True, gc=False):
-    layer: int  # instructions count as the system prompt, also where the dialect keeps them among the messages
+    layer: int
     path: str
     byte: int | None = None
     pattern: str | None = None
@@ -63,16 +63,16 @@ class Changes:
         if len(differences) == DIFFERENCES_WEIGHED:
             kept = max(kept, overlap.alike)
         return Change(
-            tuple(map(place_of, obstacles(differences, overlap, markers=request.rules.markers))),
+            tuple(map(_place_of, obstacles(differences, overlap, markers=request.rules.markers))),
             differences[0].lead,
             overlap.resent + kept,
             max(difference.longest for difference in differences),
         )
 
 
-def place_of(difference: Difference) -> Place:
-    spot = difference.spot
-    return Place(SYSTEM if difference.in_instructions else difference.layer, spot.path, spot.byte, spot.pattern)
+def _place_of(difference: Difference) -> Place:
+    spot, layer = difference.spot, difference.layer if difference.counts_as is None else difference.counts_as
+    return Place(layer, spot.path, spot.byte, spot.pattern)
 
 
 def _address(request: Request) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.diff.patterns import surviving_share
 from cachetui.analysis.diff.texts import text_of
 from cachetui.analysis.matching.match import Match
-from cachetui.analysis.prompt import Prompt
+from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.thresholds import MORE_THAN_CHANCE, MOSTLY
 from cachetui.analysis.turn import Request, Turn
 from cachetui.analysis.verdict.outcome import Confidence
@@ -24,8 +24,8 @@ Found = tuple[Turn, Confidence]
 
 
 class Compactions:
-    def __init__(self, changes: Changes) -> None:
-        self._changes = changes
+    def __init__(self, tree: Tree, changes: Changes) -> None:
+        self._tree, self._changes = tree, changes
         self._recent: deque[Turn] = deque(maxlen=_RECENT)
 
     def remember(self, turn: Turn) -> None:
@@ -34,12 +34,20 @@ class Compactions:
     def find(self, request: Request, prompt: Prompt, match: Match) -> Found | None:
         """The last turn before the compaction, if this is the first call after one."""
         overlap = match.overlap
+        if self._brings_the_providers_summary(prompt, match):
+            return match.turn, "proven"
         if overlap and overlap.layer is not None:
             with suppress(UnreadableError):
                 if match.continues:
                     return self._in_place_of_old_turns(request, prompt, match, overlap)
                 return self._in_place_of_all(request, prompt, match, overlap)
         return None
+
+    def _brings_the_providers_summary(self, prompt: Prompt, match: Match) -> bool:
+        overlap = match.overlap
+        new = overlap.new[MESSAGES] if overlap else self._tree.chain(prompt.last, match.prompt.last.depth)
+        summaries = {block.digest for block in new if block.kind is Kind.COMPACTION}
+        return bool(summaries) and not (overlap and summaries <= {block.digest for block in overlap.old[MESSAGES]})
 
     def _in_place_of_old_turns(self, request: Request, prompt: Prompt, match: Match, overlap: Overlap) -> Found | None:
         old, messages = match.prompt.last, overlap.new[MESSAGES]

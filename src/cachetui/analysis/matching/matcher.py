@@ -21,7 +21,7 @@ class Matcher:
         self._conversations = Conversations()
         self._kinds = Kinds()
         self._baselines = Baselines(tree, self._conversations, self._kinds)
-        self._compactions = Compactions(changes)
+        self._compactions = Compactions(tree, changes)
         self._by_key: dict[str, Turn] = {}
         self.conversation_of, self.kind_of = self._conversations.of, self._kinds.of
 

@@ -4,10 +4,11 @@ from msgspec.structs import replace
 
 from cachetui.analysis.prompt import Head, Prompt, Tree
 from cachetui.analysis.turn import Request, Turn
+from cachetui.providers.blocks import Block
 from cachetui.providers.call import MESSAGES, Call, Marker, Outline, Preamble
 from cachetui.providers.dialects import DIALECTS
-from cachetui.providers.rendering import setting_digest
 from cachetui.providers.rules import Rules, model_family
+from cachetui.providers.settings import settings_in_force
 
 
 class Prompts:
@@ -22,8 +23,8 @@ class Prompts:
         assert outline
         preamble, last = outline.preamble, self._tree[outline.messages]
         head, markers = self._head(call, rules, preamble), preamble.markers + outline.markers
-        if outline.continues:
-            parent = self._continuable.get(outline.continues)
+        if outline.continues or outline.conversation in self._continuable:
+            parent = self._continuable.get(outline.continues or outline.conversation or "")
             if not (parent and parent.prompt and parent.call.outline):
                 return Request(call, rules, None, parent)
             earlier, reply = parent.prompt, parent.call.outline.reply
@@ -36,7 +37,10 @@ class Prompts:
                 inherited = replace(preamble, tools=earlier.head.tools.key, system=earlier.head.system.key)
                 head = self._head(call, rules, inherited)
                 markers = (*(marker for marker in earlier.markers if marker.block != earlier.last.key), *markers)
-        markers = _in_force(markers, outline.end_marker, last.key, rules)
+        end = self._end_of_input(last) if rules.marks_the_end else last
+        markers = _in_force(markers, outline.end_marker, end.key, rules)
+        if end is not last:
+            markers = tuple(sorted(markers, key=lambda marker: (marker.layer, self._tree[marker.block].depth)))
         if not markers and usage and usage.read + usage.write:  # a gateway added markers that the log does not show
             markers = _in_force((), usage.lifetime or 0, last.key, rules)
         return Request(call, rules, Prompt(head, last, markers), parent)
@@ -44,13 +48,21 @@ class Prompts:
     def remember(self, turn: Turn, outline: Outline) -> None:
         if outline.reply and turn.call.id:
             self._continuable[turn.call.id] = turn
+        if outline.conversation:
+            self._continuable[outline.conversation] = turn
+
+    def _end_of_input(self, last: Block) -> Block:
+        """Where the last user or tool message ends. With none, it is the end of the prompt."""
+        block = last
+        while block.depth and not block.is_input:
+            block = self._tree[block.parent]
+        return block if block.depth else last
 
     def _head(self, call: Call, rules: Rules, preamble: Preamble) -> Head:
         model = call.route.model
         if known := self._heads.get((model, preamble)):
             return known
-        family, default = model_family(model), setting_digest(rules.default_effort)
-        settings = tuple(setting for setting in preamble.settings if setting.digest != default)
+        family, settings = model_family(model), settings_in_force(preamble.settings, rules)
         head = Head(family, self._tree[preamble.tools], self._tree[preamble.system], settings)
         self._heads[model, preamble] = self._heads.setdefault((family, preamble.tools, preamble.system, settings), head)
         return self._heads[model, preamble]

@@ -58,6 +58,8 @@ class Gatherer:
             return None  # what the log leaves out may be all that sets the two apart
         overlap, kept, repeated = match.overlap, float(match.shared), 0
         if overlap:
+            if overlap.layer == MESSAGES and forecast.hit and forecast.hit.weight > overlap.common:
+                change = None  # a third turn had already gone this way
             kept += change.kept if change else overlap.resent + overlap.alike
         resent, exact = resent_of(turn, match, forecast, kept, change.lead if change else None)
         shortfall = shortfall_of(turn, match, forecast)

@@ -43,7 +43,7 @@ def _ignores_its_marker(turn: Turn, prompt: Prompt, tree: Tree) -> bool:
 
 def signs_of(turn: Turn, match: Match, tree: Tree, changes: Changes) -> Signs:
     baseline, prompt, old = match.turn, turn.prompt, match.turn.prompt
-    on_an_earlier_turn = match.continues and _lands_on_an_earlier_turn(turn, baseline)
+    on_an_earlier_turn = match.continues and _rotates(turn, baseline)
     others_in_between = turn.number - baseline.number > 1
     if not (prompt and old and match.continues):
         return Signs(on_an_earlier_turn, others_in_between=others_in_between)
@@ -64,18 +64,27 @@ def signs_of(turn: Turn, match: Match, tree: Tree, changes: Changes) -> Signs:
     )
 
 
-def _lands_on_an_earlier_turn(turn: Turn, baseline: Turn) -> bool:
-    read, rules, earlier = turn.bill.read, turn.rules, baseline
-    if not read or read == baseline.bill.read == (baseline.baseline or baseline).bill.read:
-        return False  # it is stuck
-    for _ in range(_TURNS_SEARCHED):
+def _rotates(turn: Turn, baseline: Turn) -> bool:
+    """A hosted cache with no markers often falls back to an older prefix, so there the distance must stay the same."""
+    distance = _distance_to_the_read(turn)
+    if turn.rules.self_hosted or (turn.rules.markers and turn.prompt) or not distance:
+        return bool(distance)
+    return distance == _distance_to_the_read(baseline)
+
+
+def _distance_to_the_read(turn: Turn) -> int:
+    """How many turns back the one stands that ended where this turn's read did. 0 if none but its baseline did."""
+    read, rules, earlier = turn.bill.read, turn.rules, turn.baseline
+    if not read or earlier is None or read == earlier.bill.read == (earlier.baseline or earlier).bill.read:
+        return 0  # the read is stuck
+    for distance in range(2, _TURNS_SEARCHED):
         if not (earlier.continues and earlier.baseline):
             break
         earlier = earlier.baseline
         reply = earlier.bill.output + FRAMING if rules.self_hosted else 0  # such a server reads on into it
         if earlier.cached - (0 if rules.markers else rules.step) <= read <= earlier.cached + reply:
-            return True
-    return False
+            return distance
+    return 0
 
 
 def _lands_on(block: Block, turn: Turn, baseline: Turn, old: Prompt) -> bool:

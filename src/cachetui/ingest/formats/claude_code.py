@@ -12,7 +12,7 @@ from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Exchange, Json, Lineage
 from cachetui.ingest.formats.claude_lines import FAILURE, PROSE, Detail, Line, Message, events_between, parse
 from cachetui.ingest.formats.claude_replies import Replies, Reply
-from cachetui.ingest.formats.claude_requests import Requests
+from cachetui.ingest.formats.claude_requests import Requests, as_message
 from cachetui.ingest.formats.reader import Label, Reader
 
 CLIENT = "claude-code"
@@ -112,6 +112,10 @@ class ClaudeCode(Reader):
         elif (between[-1] if between else first).parentUuid:
             self._unlinked[reply.line] = reply
         response = {"id": message.id, "model": message.model, "usage": usage, "diagnostics": message.diagnostics}
+        passes = usage.get("iterations") if usage else None
+        if message.stop_reason == "refusal" or (isinstance(passes, list) and len(passes) > 1):  # some refusals are free
+            content = as_message("assistant", reply.parts)["content"]
+            response |= {"stop_reason": message.stop_reason, "stop_details": message.stop_details, "content": content}
         exchange = Exchange(reply.line, reply.offset, reply.end - reply.offset, None, response)
         exchange.lineage, exchange.request_id, sent = lineage, first.requestId, first.timestamp
         for line in between:

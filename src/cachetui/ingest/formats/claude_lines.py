@@ -16,6 +16,7 @@ class Message(Struct, gc=False):
     content: Raw = ABSENT
     usage: Raw = ABSENT
     stop_reason: str | None = None
+    stop_details: Json = None
     diagnostics: Json = None
 
 

@@ -10,8 +10,7 @@ from msgspec.json import encode
 from cachetui.ingest.exchange import Body, Json
 from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
 from cachetui.providers.call import MESSAGES
-from cachetui.providers.shapes import Object, as_objects, as_string
-from cachetui.providers.shapes import member as member
+from cachetui.providers.shapes import Object, as_objects, as_string, member
 
 Settings = dict[str, tuple[int, Json]]  # path: the first layer that a change costs, and the value
 
