@@ -10,6 +10,10 @@ def only_break(report):
     return turn
 
 
+def excuses(report):
+    return set(report["totals"]["excused"])
+
+
 def counts(report):
     return [report["totals"][key] for key in ("turns", "read", "write", "uncached")]
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from formats import seconds
-from traffic import Agent, Traffic, mark, rebilled, text
+from traffic import Agent, Traffic, mark, rebilled, text, unmarked
 
 from cachetui.analysis.advice.markers import rebill
 from cachetui.engine.reading import read_logs
@@ -48,18 +48,12 @@ def with_lifetime(ttl):
     return change
 
 
-def unmarked(request):
-    for block in blocks(request):
-        block.pop("cache_control", None)
-    return request
-
-
 def marked_as_advised(item):
     """Reads the places out of the advice's own words."""
     ends = {}
 
     def change(request):
-        unmarked(request)
+        request = unmarked(request)
         history, conversation = (
             blocks(request)[len(request.get("system", [])) :],
             request["messages"][0]["content"][0]["text"],
@@ -143,7 +137,7 @@ def no_marker(traffic):
     first = Agent(traffic)
     for agent in (first, *(Agent(traffic, system=first.system, tools=first.tools) for _ in range(3))):
         for _ in range(3):
-            agent.step(unmarked(copy.deepcopy(agent.request())))
+            agent.step(unmarked(agent.request()))
 
 
 def marker_on_the_question(traffic):

@@ -5,15 +5,7 @@ import copy
 import pytest
 from billing import MarkedCache
 from checks import causes, only_break
-from traffic import Agent, Traffic, mark, text
-
-
-def miss(line):
-    """The provider bills the call as if its cache were empty."""
-    usage = line["response"]["usage"]
-    usage["cache_creation_input_tokens"] += usage["cache_read_input_tokens"]
-    usage["cache_read_input_tokens"] = 0
-    return line
+from traffic import Agent, Traffic, mark, miss, text
 
 
 @pytest.mark.parametrize(

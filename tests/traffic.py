@@ -1,7 +1,9 @@
 """Builds synthetic request logs."""
 
 import copy
+import json
 import random
+import re
 from datetime import UTC, datetime
 
 from billing import AutomaticCache, MarkedCache, compact
@@ -37,6 +39,23 @@ def text(words):
 
 def mark(block, ttl=None):
     return block | {"cache_control": {"type": "ephemeral"} | ({"ttl": ttl} if ttl else {})}
+
+
+def miss(line, tokens=None):
+    """The provider reads that many tokens fewer than it could have, or none at all."""
+    usage = line["response"]["usage"]
+    if "prompt_tokens" in usage:
+        details = usage["prompt_tokens_details"]
+        details["cached_tokens"] -= details["cached_tokens"] if tokens is None else tokens
+        return line
+    tokens = usage["cache_read_input_tokens"] if tokens is None else tokens
+    usage["cache_creation_input_tokens"] += tokens
+    usage["cache_read_input_tokens"] -= tokens
+    return line
+
+
+def unmarked(request):
+    return json.loads(re.sub(r',"cache_control":\{[^}]*\}', "", compact(request)))
 
 
 def stamp(seconds):
@@ -80,6 +99,11 @@ class Traffic:
         """About `length` characters, in lines."""
         lines = (" ".join(self.dice.choices(_VOCABULARY, k=12)) for _ in range(max(1, length // 60)))
         return "\n".join(lines)
+
+    def ask(self, system, *blocks, model="claude-sonnet-4-6", **send):
+        """A request of one message, which no other continues."""
+        request = {"model": model, "system": system, "messages": [{"role": "user", "content": list(blocks)}]}
+        return self.send(request, **send)
 
     def id(self, prefix):
         return f"{prefix}_{self.dice.randbytes(12).hex()}"

@@ -1,5 +1,6 @@
 """Failures that are the user's to fix, and so get a message in place of a traceback."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 
@@ -9,6 +10,13 @@ class UsageError(Exception):
 
 class UnreadableError(Exception):
     """A file or record that cannot be read. The message names the cause."""
+
+
+class LeftOut(StrEnum):
+    """Why a sound record is no turn. It travels with the problems, and is counted where they are listed."""
+
+    NO_MODEL = "no call to a model, such as a token count or another endpoint"
+    ANSWERED_FROM_A_CACHE = "answered by a gateway's own cache of responses"
 
 
 class Problem(NamedTuple):

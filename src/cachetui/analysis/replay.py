@@ -22,6 +22,7 @@ from cachetui.providers.rates import Rates
 from cachetui.providers.rules import Rules, rules_for
 
 _NO_BILL = Usage()
+_RECONSIDER_EVERY = 1000  # turns, so that most are judged once, with their habits already known
 
 
 class Replay:
@@ -83,12 +84,12 @@ class Replay:
             turn = replace(turn, verdict=judge(facts)) if facts else turn
         self._matcher.remember(turn, match)
         self._turns[call.serial] = turn
+        if not self._count % _RECONSIDER_EVERY:
+            self._reconsider()
 
     def turns(self) -> list[Turn]:
         """In the order added, each judged with all that the log has shown so far."""
-        for facts in self._habits.reconsidered():
-            turn = self._turns[facts.turn.id]
-            self._turns[turn.id] = replace(turn, verdict=judge(facts))
+        self._reconsider()
         return list(self._turns.values())
 
     def reprice(self, call: Call) -> None:
@@ -96,6 +97,11 @@ class Replay:
         if (turn := self._turns.get(call.serial)) and turn.number:
             rates, cost = self._price(call, turn.bill, turn.doubt)
             self._turns[turn.id] = replace(turn, call=call, rates=rates, cost=cost)
+
+    def _reconsider(self) -> None:
+        for facts in self._habits.reconsidered():
+            turn = self._turns[facts.turn.id]
+            self._turns[turn.id] = replace(turn, verdict=judge(facts))
 
     def _price(self, call: Call, bill: Usage, doubt: Doubt | None) -> tuple[Rates | None, float | None]:
         cost = None if doubt is Doubt.STUB else self._prices.cost(call)

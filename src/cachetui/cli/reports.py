@@ -79,6 +79,7 @@ def run_diff(options: Namespace) -> int:
         console = _console()
         diverge, lines = diff_report(Inspection(old, new, findings.tree, findings.library), console.width)
         _show(console, lines)
+        _warn(findings)
     return int(diverge)
 
 
@@ -130,5 +131,7 @@ def _show(console: Console, renderables: Iterable[RenderableType]) -> None:
 
 
 def _warn(*runs: Findings) -> None:
-    for problem in (problem for findings in runs for problem in findings.problems):
-        print(f"warning: {safe(str(problem))}", file=sys.stderr)
+    from cachetui.explain.notes import unread
+
+    for warning in (warning for findings in runs for warning in (*findings.problems, *unread(findings))):
+        print(f"warning: {safe(str(warning))}", file=sys.stderr)

@@ -23,6 +23,7 @@ class Ledger:
         self.calls: dict[int, Call] = {}  # by the name of the first record of each
         self.fresh: list[Call] = []
         self.recounted: list[Call] = []  # fuller copies of calls that were handed over before
+        self.copies = 0  # records that turned out to be of a call that another file has too
         self.revised = False  # some call was replaced, so that what was concluded from it is in doubt
         self._library, self._files, self._merge_copies = library, library.files, merge_copies
         self._names = Names(across_files=merge_copies)
@@ -84,6 +85,8 @@ class Ledger:
     def _enter(self, name: int, record: Call) -> None:
         while (known := self._record(name)) and not self._is_same_record(known, record):
             name += 1
+        if known and known.file != record.file:
+            self.copies += 1
         if known and (record := self._fuller(known, record)) == known:
             return
         if group := self._groups.get(name) or (self._witnesses and self._join(name, record, self._witnesses)):
@@ -127,6 +130,7 @@ class Ledger:
             group = self._records(other)
             if other != name and is_another_witness(record, group.values()):
                 self._groups[name] = self._groups[other] = group
+                self.copies += 1
                 if self.calls.pop(name, None):  # it was taken for a call of its own while it had no response
                     self.revised = True
                 return group

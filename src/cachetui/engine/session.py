@@ -1,23 +1,25 @@
 """All that is known of a set of logs. One of these serves the UI, the reports and the checks."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
 
 from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.replay import Replay
-from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.findings import Findings, Omissions
 from cachetui.engine.batches import Batch
 from cachetui.engine.index import Index
 from cachetui.engine.ledger import Ledger, Place
 from cachetui.engine.loader import Source
-from cachetui.errors import Problem
+from cachetui.errors import LeftOut, Problem
 from cachetui.ingest.library import Library, LogFile
 from cachetui.providers.call import Call
 from cachetui.providers.config import load_config
 from cachetui.providers.prices import Prices
 
 _SLICE = 2000  # calls replayed between two chances to do something else
+_LEFT_OUT = frozenset(LeftOut)
 
 
 class Session:
@@ -111,9 +113,10 @@ class Session:
             turns = [turn for turn in turns if self._is_since(turn.call, self.since)]
         problems = [Problem(name, None, why) for name, why in self.unreadable.items()]
         problems += [Problem(file.name, *problem) for file in self.library.files for problem in sorted(file.problems)]
-        problems.sort(key=lambda problem: problem.file)
-        cache = self._replay.marker_cache.copy()
-        return Findings(turns, problems, len(self.passed_over), self._tree, cache, self.library)
+        left_out = Counter(problem.message for problem in problems if problem.message in _LEFT_OUT)
+        problems = sorted((each for each in problems if each.message not in _LEFT_OUT), key=lambda each: each.file)
+        omissions = Omissions(sorted(self.passed_over), dict(left_out), self._ledger.copies)
+        return Findings(turns, problems, omissions, self._tree, self._replay.marker_cache.copy(), self.library)
 
     def save(self) -> None:
         if self.index is None:

@@ -8,6 +8,7 @@ from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.display import counted
 from cachetui.providers.prices import priced_as
 
+_FILES_NAMED = 3
 _COUNT_FLAGS = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"
 _STREAM_USAGE = "A stream has none without stream_options.include_usage (stream_usage=True in LangChain)"
 
@@ -35,8 +36,15 @@ def doubts(findings: Findings) -> list[str]:
 
 
 def unread(findings: Findings) -> list[str]:
-    count = findings.passed_over
-    return [f"{counted(count, 'file')} passed over, in no known log format."] if count else []
+    files, records, copies = findings.omissions
+    lines = [f"{counted(count, 'record')} left out: {why}." for why, count in records.items()]
+    if copies:
+        lines.append(f"{counted(copies, 'record')} of a call that another file has too: each call is counted once.")
+    if files:
+        more = f" and {len(files) - _FILES_NAMED:,} more" if len(files) > _FILES_NAMED else ""
+        named = ", ".join(files[:_FILES_NAMED]) + more
+        lines.append(f"{counted(len(files), 'file')} passed over, in no known log format: {named}.")
+    return lines
 
 
 def doubt_about(turn: Turn) -> str | None:

@@ -29,7 +29,7 @@ BUFFER = 2**22  # a line longer than this is put together from pieces, at half t
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _NEVER_LOGS = {".git", ".gitignore", ".hg", ".venv", "node_modules", "__pycache__"}
 # Read through the body dump's index, or as part of their session.
-_COMPANION = re.compile(r"([0-9a-f-]{36}\.request|[\w-]+\.response|agent-\w+\.meta)\.json$")
+_COMPANION = re.compile(r"([0-9a-f-]{36}\.request|req_\w+\.response|agent-\w+\.meta)\.json$")
 
 
 def find(roots: Iterable[str], complain: Callable[[str, str], None]) -> Iterator[tuple[str, os.stat_result]]:
@@ -44,17 +44,22 @@ def find(roots: Iterable[str], complain: Callable[[str, str], None]) -> Iterator
                 continue
             seen.add(key)
             if stat.S_ISDIR(status.st_mode):
-                names = sorted(filter(may_be_log, os.listdir(path)), reverse=True)  # noqa: PTH208
-                pending += [os.path.join(path, name) for name in names]  # noqa: PTH118
+                names = sorted(os.listdir(path), reverse=True)  # noqa: PTH208
+                pending += [os.path.join(path, name) for name in names if may_be_log(path, name)]  # noqa: PTH118
             elif stat.S_ISREG(status.st_mode):
                 yield path, status
+            else:
+                complain(path, "is no regular file; to read a pipe, name it")
         except FileNotFoundError:
-            continue
+            if os.path.islink(path):  # noqa: PTH114
+                complain(path, "is a link to nothing")
         except OSError as error:
             complain(path, reason(error))
 
 
-def may_be_log(name: str) -> bool:
+def may_be_log(folder: str, name: str) -> bool:
+    if name.endswith(".response.json") and os.path.exists(os.path.join(folder, "index.jsonl")):  # noqa: PTH110, PTH118
+        return False  # a body dump's, with a gateway's id
     return name not in _NEVER_LOGS and not (name.endswith(".json") and _COMPANION.match(name))
 
 

@@ -7,7 +7,7 @@ from typing import BinaryIO, Generic, TypeVar
 
 import msgspec
 
-from cachetui.errors import MALFORMED, UnreadableError
+from cachetui.errors import MALFORMED, LeftOut, UnreadableError
 from cachetui.ingest import documents
 from cachetui.ingest.decoding import mend, prefix_of
 from cachetui.ingest.exchange import Exchange
@@ -129,6 +129,8 @@ class Scanner(Generic[T]):
         try:
             if (kept := self._convert(exchange)) is not None:
                 self._found.append(kept)
+            else:
+                self.problems.append((exchange.line, LeftOut.NO_MODEL))
         except (UnreadableError, *MALFORMED) as error:
             self.problems.append((exchange.line, _complaint(error)))
 

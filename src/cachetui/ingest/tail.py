@@ -43,8 +43,11 @@ def _is_rotation(path: Path, of: Path) -> bool:
 class Tail(events.FileSystemEventHandler):
     def __init__(self, roots: list[str], complain: Callable[[str, str], None]) -> None:
         self._roots, self._complain = roots, complain
-        self._old_rotations = {_version(found) for found in find(self._rotations(), complain)}
-        self._old_rotations -= {_version(found) for found in find(filter(os.path.isfile, roots), complain)}
+        named = {_version(found) for found in find(filter(os.path.isfile, roots), complain)}
+        rotations = {_version(found): found[0] for found in find(self._rotations(), complain)}
+        self._old_rotations = rotations.keys() - named
+        for version in self._old_rotations:
+            complain(rotations[version], "was rotated before the start, and is not read; follow its folder to have it")
         self._real_roots = {root: Path(os.path.realpath(root)) for root in roots}  # as file events spell them
         self._touched: set[str] = set()
         self._wake = threading.Event()
@@ -87,7 +90,9 @@ class Tail(events.FileSystemEventHandler):
     def _as_followed(self, touched: list[Path]) -> Iterable[str]:
         for root, real in self._real_roots.items():
             inside = [path.relative_to(real).parts for path in touched if path.is_relative_to(real)]
-            yield from (os.path.join(root, *parts) for parts in inside if all(map(may_be_log, parts)))  # noqa: PTH118
+            for parts in inside:
+                if all(may_be_log(str(real.joinpath(*parts[:depth])), name) for depth, name in enumerate(parts)):
+                    yield os.path.join(root, *parts)  # noqa: PTH118
             if not real.is_dir():
                 yield from (str(Path(root).parent / path.name) for path in touched if _is_rotation(path, real))
 

@@ -122,7 +122,7 @@ class Block(Struct, gc=False, array_like=True):
                 kind = Kind.INSTRUCTION
         else:
             data = serialised(form)
-        size, role = len(data), _ROLES.get(item.role, 0)
+        size = len(data)
         if kind is _IMAGE:
             size = _MEDIA_WEIGHT
         elif size > 8192 and type(form) is not str:
@@ -133,10 +133,20 @@ class Block(Struct, gc=False, array_like=True):
             samples = samples_of(data)
         elif kind is not _IMAGE and size >= LONG:
             samples = ends_of(data)
-        return self.then(digest_of(data, role) >> SPARE_BITS, kind, size, is_reply, samples, joined)
+        return self.then(_digest(data, item.role), kind, size, is_reply, samples, joined)
 
 
 ROOT = Block(0, 0, 0, Kind.OTHER, 0, 0, 0, 0, 0)
+
+
+def digest_of_item(item: Item) -> int:
+    """That of its block, for a tenth of the work."""
+    form = canonical(item.value)
+    return _digest(form.encode() if type(form) is str else serialised(form), item.role)
+
+
+def _digest(data: bytes, role: str) -> int:
+    return digest_of(data, _ROLES.get(role, 0)) >> SPARE_BITS
 
 
 def canonical(value: Json) -> Json:

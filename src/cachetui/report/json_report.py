@@ -25,7 +25,9 @@ def json_report(findings: Findings) -> bytes:
             "cost_without_caching_usd": _usd(findings.cost_without_caching),
             "unpriced_turns": sum(turn.cost is None for turn in findings.billed),
             "peak_tokens_per_minute": {"with_reads": peaks[0], "without_reads": peaks[1]},
-            "files_passed_over": findings.passed_over,
+            "files_passed_over": len(findings.omissions.files),
+            "records_left_out": sum(findings.omissions.records.values()),
+            "copies_merged": findings.omissions.copies,
             "new_tokens": findings.new_tokens,
             "excused": findings.excused,
         },
@@ -35,6 +37,7 @@ def json_report(findings: Findings) -> bytes:
             for turn in findings.turns
             if turn.call.failure
         ],
+        "passed_over": list(map(_encodable, findings.omissions.files)),
         "refusals": [
             {"file": names[turn.call.file], "line": turn.call.line, "message": why} for turn, why in findings.refused
         ],

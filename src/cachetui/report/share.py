@@ -50,6 +50,7 @@ def share_report(findings: Findings) -> str:
                 "Turns | Read | Written | Uncached | Output | Cost | Lost | Breaks",
                 [(*totals[:5], dollars(totals.cost_usd), dollars(totals.lost_usd), totals.breaks)],
             ),
+            *_unread(findings),
             "### Causes",
             "",
             *_table(
@@ -75,6 +76,19 @@ def share_report(findings: Findings) -> str:
             ),
         ]
     )
+
+
+def _unread(findings: Findings) -> list[str]:
+    files, records, copies = findings.omissions
+    counts = {
+        "Unreadable lines and files": len(findings.problems),
+        "Files in no known format": len(files),
+        "Records of no model call": sum(records.values()),
+        "Copies": copies,
+        "Failed calls": len(findings.turns) - findings.totals.turns,
+    }
+    named = "; ".join(f"{name.lower()}: {count:,}" for name, count in counts.items() if count)
+    return [f"Not counted above are {named}.", ""] if named else []
 
 
 def _row(turn: Turn) -> tuple[object, ...]:

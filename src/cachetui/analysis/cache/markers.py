@@ -66,6 +66,8 @@ class MarkerCache:
         if not cached or not prompt.markers:
             return None, None
         end = prompt.marked_weight(self._tree)
+        if forecast.blocked and forecast.blocked.tokens == bill.read:
+            hit = forecast.blocked  # it lived longer, or was ready sooner, than the rules promise
         passed: dict[int, Entry] = {}
         read_to = end * bill.read // cached
         if hit and not bill.looped and hit.explains(bill.read):

@@ -3,7 +3,7 @@
 from cachetui.analysis.diff.texts import Texts, text_of
 from cachetui.analysis.diff.values import Spot, first_difference
 from cachetui.analysis.prompt import Prompt, Tree
-from cachetui.providers.blocks import ROOT, Block, Kind
+from cachetui.providers.blocks import Block, Kind, digest_of_item
 from cachetui.providers.call import MESSAGES
 
 
@@ -13,7 +13,7 @@ def echoed_blocks(old: Prompt, new: Prompt, tree: Tree) -> list[Block]:
 
 def echo_difference(replied: Texts, echoing: Texts, echo: list[Block]) -> Spot | None:
     for item, block in zip(replied.reply(), echo, strict=False):
-        if ROOT.then_item(item).digest != block.digest:
+        if digest_of_item(item) != block.digest:
             sent = echoing.item(MESSAGES, block)
             if item.kind is Kind.THINKING and sent.kind is not Kind.THINKING:
                 return Spot(sent.path, "thinking_dropped", text_of(item.value), "")

@@ -13,7 +13,6 @@ from cachetui.analysis.diff.volatile import NEARBY, has_clock, is_clock_at, is_i
 from cachetui.analysis.thresholds import NOTE_LENGTH
 
 _INVISIBLE = re.compile("[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
-_LINE_OR_SENTENCE = re.compile(r"\n|\. ")
 _WORD = re.compile(r"\w+")
 
 
@@ -52,15 +51,19 @@ def surviving_share(old: str, new: str) -> float:
 def shared_text(old: str, new: str) -> tuple[int, int, Passage]:
     """The characters that two texts share before they part and after, and the longest passage of the latter."""
     start, end = common_ends(old, new)
-    known = set(_LINE_OR_SENTENCE.split(old[start : len(old) - end]))
-    pieces = _LINE_OR_SENTENCE.split(new[start : len(new) - end])
+    known = set(_sentences(old[start : len(old) - end]))
+    pieces = _sentences(new[start : len(new) - end])
     runs = [list(run) for is_shared, run in groupby(pieces, known.__contains__) if is_shared]
     sizes = [sum(map(len, run)) + len(run) - 1 for run in runs]
     size, longest = max(zip(sizes, runs, strict=True), default=(0, []))
     if end >= size:
-        size, longest = end, _LINE_OR_SENTENCE.split(new[len(new) - end :])
+        size, longest = end, _sentences(new[len(new) - end :])
     mark = xxh32_intdigest(max(longest, key=len).encode(errors="replace"))
     return start, end + sum(sizes), Passage(size, mark)
+
+
+def _sentences(text: str) -> list[str]:
+    return text.replace(". ", ".\n").split("\n")
 
 
 def text_pattern(old: str, new: str) -> str:

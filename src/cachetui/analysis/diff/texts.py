@@ -10,7 +10,7 @@ from cachetui.analysis.turn import Request
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.exchange import Body, Exchange, Json
 from cachetui.ingest.library import Library
-from cachetui.providers.blocks import ROOT, Block, Item, Section, canonical
+from cachetui.providers.blocks import Block, Item, Section, canonical, digest_of_item
 from cachetui.providers.call import MESSAGES
 from cachetui.providers.dialects import DIALECTS
 from cachetui.providers.digest import headers_of
@@ -34,7 +34,7 @@ class Texts:
             items, rest = self._read[layer]
             while len(items) < block.depth:
                 items.append(next(rest))
-            if ROOT.then_item(items[block.depth - 1]).digest == block.digest:
+            if digest_of_item(items[block.depth - 1]) == block.digest:
                 return items[block.depth - 1]
         except (StopIteration, *MALFORMED):
             pass

@@ -33,13 +33,21 @@ class Totals(NamedTuple):
     hit_rate: float | None
 
 
+class Omissions(NamedTuple):
+    """What the logs hold that is no turn and no problem."""
+
+    files: list[str]  # in no known format
+    records: dict[str, int]  # by why they were left out
+    copies: int  # of calls that another file has too
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
     """Nothing in it changes when more calls are replayed."""
 
     turns: list[Turn]  # in the order sent, failures included
     problems: list[Problem]
-    passed_over: int
+    omissions: Omissions
     tree: Tree
     cache: MarkerCache
     library: Library

@@ -1,7 +1,7 @@
 """The turns of each recurring cause. One fault is one group, at whichever indices it shows."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ Key = tuple[str, str | None, str | None]
 
 class CauseGroup(NamedTuple):
     reason: Reason  # of the example
-    example: Turn  # the costliest
+    example: Turn  # the costliest of those with its most usual sign
     path: str | None
     turns: list[Turn]  # whose loss it is counted with, costliest first
     behind: list[Turn]  # in which another cause came first, and this one would have cost the cache too
@@ -51,7 +51,9 @@ def _group(reasons: dict[Turn, Reason]) -> CauseGroup:
     ranked = sorted(reasons, key=lambda turn: (-(losses[turn] or 0), -turn.verdict.lost))
     turns = [turn for turn in ranked if reasons[turn] is turn.verdict.reason]
     behind = [turn for turn in ranked if reasons[turn] is not turn.verdict.reason]
-    example, priced = (turns or behind)[0], any(loss is not None for loss in losses.values())
+    [(usual_sign, _)] = Counter(reasons[turn].sign for turn in turns or behind).most_common(1)
+    example = next(turn for turn in turns or behind if reasons[turn].sign == usual_sign)
+    priced = any(loss is not None for loss in losses.values())
     return CauseGroup(
         reasons[example],
         example,

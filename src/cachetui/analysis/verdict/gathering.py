@@ -54,6 +54,8 @@ class Gatherer:
 
     def facts(self, turn: Turn, match: Match, forecast: Forecast, change: Change | None) -> Facts | None:
         """None if all that it paid for is new."""
+        if turn.bill.read >= match.turn.bill.prompt - FRAMING and turn.prompt is None and not match.compaction:
+            return None  # the usual turn of a transcript, kept cheap
         if not turn.continues and (turn.call.gap or match.turn.call.gap):
             return None  # what the log leaves out may be all that sets the two apart
         overlap, kept, repeated = match.overlap, float(match.shared), 0

@@ -2,10 +2,13 @@
 
 from msgspec.structs import replace
 
+from cachetui.analysis.thresholds import FRAMING
 from cachetui.analysis.verdict.causes import CAUSES, Compacted, Unexplained, diagnosed
 from cachetui.analysis.verdict.excuses import EXCUSES
 from cachetui.analysis.verdict.facts import Facts
 from cachetui.analysis.verdict.outcome import Reason, Verdict
+
+_UNEXPLAINED = Reason(Unexplained, "unknown", foreseen=False)
 
 
 def judge(facts: Facts) -> Verdict:
@@ -22,6 +25,8 @@ def judge(facts: Facts) -> Verdict:
 
 def _reasons(facts: Facts) -> list[Reason]:
     """By rank. The provider's diagnosis outranks a guess, and confirms one that it agrees with."""
+    if facts.resent < FRAMING and not facts.compaction:
+        return [_UNEXPLAINED]  # under every floor for noise
     reasons = [reason for cause in CAUSES for reason in cause.foresee(facts)]
     if facts.shortfall:
         reasons += [replace(reason, foreseen=False) for cause in CAUSES for reason in cause.suspect(facts)]
@@ -30,4 +35,4 @@ def _reasons(facts: Facts) -> list[Reason]:
         reasons = [replace(each, confidence="proven") if each.cause is told.cause else each for each in reasons]
         proven = [reason for reason in reasons if reason.confidence == "proven"]
         return (proven or [told]) + [reason for reason in reasons if reason.confidence != "proven"]
-    return reasons or [Reason(Unexplained, "unknown", sign="recurs" if facts.recurs else "", foreseen=False)]
+    return reasons or [replace(_UNEXPLAINED, sign="recurs") if facts.recurs else _UNEXPLAINED]

@@ -59,16 +59,16 @@ class Har(Reader):
         entry = _ENTRY.decode(data)
         request, response = entry.request, entry.response or _Response()
         if request.method != "POST" or not MODEL_CALL.search(request.url):
-            return None
+            return self.leave_out(line)
         sent = _text(request.postData)
         if not sent:
             raise UnreadableError("the HAR was saved without bodies; capture again with bodies kept, not streamed")
         if not sent.lstrip().startswith("{"):
-            return None
+            return self.leave_out(line)
         body, answer = decode(_BODY, sent), _text(response.content)
         is_a_request = body.has_prompt and not request.url.endswith("/api/chat")  # web apps have Ollama's path too
         if not (is_a_request or is_billed(answer)):
-            return None
+            return self.leave_out(line)
         return Exchange(
             line,
             offset,

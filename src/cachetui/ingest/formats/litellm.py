@@ -5,6 +5,7 @@ import re
 import msgspec
 from msgspec import Raw
 
+from cachetui.errors import LeftOut
 from cachetui.ingest.exchange import Body, Exchange, Json, http_status, is_billed
 from cachetui.ingest.formats.reader import Reader
 
@@ -44,10 +45,10 @@ class LiteLLM(Reader):
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         payload = _PAYLOAD.decode(data)
         endpoint = _ENDPOINTS.get(payload.call_type) or _ENDPOINTS.get(payload.call_type.removeprefix("a"))
-        if payload.cache_hit is True:  # its own response cache answered: no provider was called
-            return None
+        if payload.cache_hit is True:
+            return self.leave_out(line, LeftOut.ANSWERED_FROM_A_CACHE)
         if endpoint is None and (_TAKES_NO_PROMPT.search(payload.call_type) or not is_billed(payload.response)):
-            return None
+            return self.leave_out(line)
         origin = "/".join((payload.api_base or "").split("/")[:3])
         request = payload.model_parameters or Body()
         request.model = payload.model

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from datetime import tzinfo
 from typing import BinaryIO, ClassVar, NamedTuple
 
-from cachetui.errors import MALFORMED
+from cachetui.errors import MALFORMED, LeftOut
 from cachetui.ingest.exchange import Exchange, Json
 from cachetui.ingest.times import epoch
 
@@ -41,6 +41,10 @@ class Reader(ABC):
     def label(stream: BinaryIO) -> Label:
         """The name that the log itself gives to its conversation."""
         return Label()
+
+    def leave_out(self, line: int, why: LeftOut = LeftOut.NO_MODEL) -> Exchange | None:
+        self.warn(line, why)
+        return None
 
     def time(self, value: Json, line: int) -> float | None:
         try:

@@ -114,7 +114,7 @@ class RequestLog(Reader):
         else:
             request, response = wrapper, _response_in(record, data)  # the wrapper may still name the model
             if url and not (MODEL_CALL.search(url) and is_billed(response)):
-                return None  # some other endpoint
+                return self.leave_out(line)
             if not (is_billed(response) or (response and record.is_of_a_batch)):
                 raise UnreadableError("holds no request and no usage")
         exchange = Exchange(line, offset, len(data), request, url=(record.upstream_base_url or "") + url)
