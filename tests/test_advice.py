@@ -1,6 +1,5 @@
 """Advice is followed, the traffic is billed again by the tests' own model, and the saving must be there."""
 
-import copy
 import re
 
 import pytest

@@ -45,6 +45,9 @@ class Differ:
     def _in_layer(self, layer: int, old: list[Block], new: list[Block]) -> Iterator[Difference]:
         if not old and (layer == MESSAGES or not new):
             return
+        if layer == MESSAGES and _follows_the_newest_message(old, new):
+            yield replace(self._relocated(layer, old, True, "moved"), depth=new[0].depth)
+            return
         matcher = SequenceMatcher(None, [block.digest for block in old], [block.digest for block in new])
         codes = [code for code in matcher.get_opcodes() if code[0] != "equal"]
         left = {block.digest: block.round for _, a, b, _, _ in codes for block in old[a:b]}
@@ -146,6 +149,12 @@ class Differ:
         )
         difference.spot = Spot(spot.path, pattern, spot.old or rival, spot.new or rival)
         return difference
+
+
+def _follows_the_newest_message(old: list[Block], new: list[Block]) -> bool:
+    """The blocks that closed the old prompt close the new one, one exchange later."""
+    closing = [block.digest for block in new[-len(old) :]]
+    return [block.digest for block in old] == closing and old[0].round == old[-1].round < new[-1].round - 1
 
 
 def _true_layer(block: Block) -> int | None:

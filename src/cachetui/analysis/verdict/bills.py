@@ -53,7 +53,8 @@ class Bills:
             return False
         if usage.prompt < min(NOISE, prompt.weight / MOST_BYTES_PER_TOKEN):
             text = sum(block.size for blocks in prompt.layers(self._tree) for block in blocks if block.kind.is_text)
-            return usage.prompt < text / MOST_BYTES_PER_TOKEN
+            if usage.prompt < text / MOST_BYTES_PER_TOKEN:
+                return True
         if match is None or match.turn.call.usage != usage or request.rules.self_hosted:
             return False
         return match.continues and prompt.last.round > match.prompt.last.round and prompt.weight > match.prompt.weight

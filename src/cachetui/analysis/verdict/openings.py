@@ -18,19 +18,20 @@ _A_COPY = Symptom("a copy", 1, HABIT_SHARE)
 def with_stable_text(facts: Facts, prompt: Prompt, match: Match, change: Change | None) -> Facts:
     """The facts of a turn that opens a conversation.
 
-    Its preamble is stable if the baseline has a version of it. Other text is stable if most such turns are copies of
-    an earlier one, or if most hold this very passage.
+    A preamble is stable if it is the baseline's, or a version of it of which nothing was read. Other text is stable
+    if most such turns are copies of an earlier one, or if most hold this very passage.
     """
     overlap, bill, blocked = match.overlap, facts.turn.bill, facts.forecast.blocked
     if overlap is None:
         return facts
+    per_token, same_preamble = prompt.weight / bill.prompt, overlap.layer in (MESSAGES, None)
+    unread_preamble = max(prompt.head.weights[MESSAGES], match.prompt.head.weights[MESSAGES]) / per_token - bill.read
+    in_preamble = min(unread_preamble, facts.resent - (overlap.score - overlap.of_preamble) / per_token)
+    is_a_version = not same_preamble and in_preamble >= MOSTLY * unread_preamble > 0
     stable = max(facts.shortfall, blocked.tokens - bill.read if blocked else 0)
-    preamble, old_preamble = prompt.head.weights[MESSAGES], match.prompt.head.weights[MESSAGES]
-    in_messages = overlap.score - overlap.of_preamble
-    in_preamble = preamble if overlap.layer in (MESSAGES, None) else facts.kept - in_messages
-    if in_preamble >= MOSTLY * max(preamble, old_preamble):
-        stable = max(stable, facts.resent - round((facts.kept - in_preamble) * bill.prompt / prompt.weight))
-    if facts.resent >= MOSTLY * bill.paid:
+    if same_preamble or (is_a_version and not bill.read):
+        stable = max(stable, round(in_preamble))
+    if is_a_version or facts.resent >= MOSTLY * bill.paid:
         symptom = _A_COPY
     else:
         symptom = Symptom(_longest_passage(facts, overlap, change).mark, HABIT_TURNS, HABIT_SHARE)
