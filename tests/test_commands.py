@@ -215,3 +215,23 @@ def test_diff_sees_every_key_of_a_users_own_json(cli, tmp_path, data, key):
         (tmp_path / name).write_text(json.dumps({"contents": [{"role": "user", "parts": [result]}]}))
     run = cli("diff", tmp_path / "a", tmp_path / "b")
     assert (run.status, f"response.pages[0].{key} (fetch), byte 4" in run.out) == (1, True)
+
+
+@pytest.mark.parametrize("command", [["report"], ["check"], ["compare", "FOLDER"]], ids=lambda command: command[0])
+def test_each_command_says_what_it_left_out(traffic, agent, cli, tmp_path, command):
+    first = agent.run(2).traffic.lines[0]
+    traffic.lines.append({"url": first["url"] + "/count_tokens", "request": first["request"], "response": {}})
+    folder = traffic.save(tmp_path / "logs" / "a.jsonl").parent
+    (folder / "a.backup").write_bytes(traffic.encode(traffic.lines[:2]))
+    (folder / "notes.txt").write_text("No log.")
+    (folder / "gone.jsonl").symlink_to(tmp_path / "nowhere")
+    run = cli(*(folder if word == "FOLDER" else word for word in command), folder)
+    said = " ".join((run.out + run.err).split())
+    for words in (
+        "1 record left out",
+        "2 records of a call that another file has",
+        "1 file passed over",
+        "link to nothing",
+    ):
+        assert words in said
+    assert "files in no known format: 1; records of no model call: 1; copies: 2" in cli("report", "--share", folder).out

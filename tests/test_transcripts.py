@@ -301,3 +301,17 @@ def test_codex_on_the_newer_openai_cache(tmp_path, report):
     session.turn(41_000, 0, after=2400)
     turn = only_break(report(session.save(tmp_path / "rollout.jsonl")))
     assert (turn["cause"], turn["lost_tokens"]) == ("expired", 40_000)
+
+
+@pytest.mark.parametrize(("category", "is_billed"), [("cyber", False), ("bio", True)])
+def test_a_refusal_in_a_transcript_can_be_free(session, projects, report, category, is_billed):
+    session.say("Go on")
+    session.answer(usage(25_000, 100, output=0), [text("")], stop_reason="refusal", stop_details={"category": category})
+    assert bool(report(session.save(projects / "a.jsonl"))["turns"][-1]["cost_usd"]) == is_billed
+
+
+def test_archived_codex_sessions_are_found(scratch_home, cli):
+    session = CodexSession()
+    session.turn(40_000, 0)
+    session.save(scratch_home / "codex_home" / "archived_sessions" / "rollout.jsonl")
+    assert cli("report").out.startswith("1 turn")

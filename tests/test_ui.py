@@ -379,3 +379,13 @@ async def test_a_countdown_that_starts_and_ends_between_two_ticks_runs_out(traff
         clock[0] += 1000
         screen.app.tick()
         await screen.until(lambda: "5:00" not in screen.text)
+
+
+async def test_why_splits_what_any_turn_paid_for(traffic, agent, tmp_path):
+    agent.run(2).tools.pop()
+    agent.run(1)
+    Agent(traffic, system=agent.system, tools=agent.tools).step(after=3600)
+    async with screen_of(traffic.save(tmp_path / "a.jsonl"), size=(80, 24)) as screen:
+        await screen.shows("Turn 3 paid again", "✗✗✗", "k lost · 0 excused")
+        await screen.press("G")
+        await screen.shows("Turn 4 opens a conversation", "○○○", "0 lost", "would have lapsed anyway")

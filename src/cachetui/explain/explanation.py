@@ -1,6 +1,6 @@
 """One explanation for a turn, a cause or a piece of advice. The screen, the report and the check all draw it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -43,23 +43,26 @@ class Explanation:
     shares: tuple[Share, ...] = ()
 
 
-def explain_turn(findings: Findings, turn: Turn, reason: Reason | None = None) -> Explanation:
+def explain_turn(
+    findings: Findings, turn: Turn, reason: Reason | None = None, told_elsewhere: Sequence[Reason] = ()
+) -> Explanation:
     """It leads with `reason`, or else with the cause."""
     reason, differences = reason or turn.verdict.reason, differences_behind(turn, findings.tree, findings.library)
+    others = [other for other in turn.verdict.reasons if other is not reason and other not in told_elsewhere]
     excused = (Share("excused", tokens, WORDS[name]) for name, tokens in turn.excused.items())
     return Explanation(
         reason.label if reason else "",
         reason.cause.sentence(turn, reason) if reason else "",
         reason.confidence if reason else "",
         findings.address_of(turn),
-        differences.get(reason) if reason else None,
-        (*(_remarks(findings, turn, reason, differences) if reason else ()), *_others_words(turn)),
+        next((differences[each] for each in (reason, *others) if each in differences), None),
+        (*(_remarks(findings, turn, reason, others, differences) if reason else ()), *_others_words(turn)),
         (Share("new", turn.new_tokens), Share("lost", turn.verdict.lost), *excused),
     )
 
 
 def explain_cause(findings: Findings, group: CauseGroup) -> Explanation:
-    explanation = explain_turn(findings, group.example, group.reason)
+    explanation = explain_turn(findings, group.example, group.reason, group.example.verdict.faults)
     several = len(group.turns) + len(group.behind) > 1
     return replace(explanation, source=f"Costliest: {explanation.source}") if several else explanation
 
@@ -68,16 +71,17 @@ def explain_advice(advice: Advice) -> Explanation:
     return Explanation(advice.kind.replace("_", " "), advice.text, f"assumes {advice.assumes}")
 
 
-def _remarks(findings: Findings, turn: Turn, reason: Reason, differences: dict[Reason, Difference]) -> Iterator[Remark]:
+def _remarks(
+    findings: Findings, turn: Turn, reason: Reason, others: list[Reason], differences: dict[Reason, Difference]
+) -> Iterator[Remark]:
     if reason.cause is Compacted:
         yield Remark("", past_compaction(findings, turn) or "")
         return
     yield Remark("Fix", fix(turn, reason, differences.get(reason)))
-    for other in turn.verdict.reasons:
-        if other is not reason:
-            its_fix = f" {fix(turn, other, differences.get(other))}" if other.avoidable else ""
-            place = f", byte {other.byte:,}" if other.byte is not None else ""
-            yield Remark("Also", other.cause.sentence(turn, other) + its_fix, other.confidence + place)
+    for other in others:
+        its_fix = f" {fix(turn, other, differences.get(other))}" if other.avoidable else ""
+        place = f", byte {other.byte:,}" if other.byte is not None else ""
+        yield Remark("Also", other.cause.sentence(turn, other) + its_fix, other.confidence + place)
     if reason.cause is Unexplained:
         yield Remark("Ruled out", f"{', '.join(wording.ruled_out(turn))}.")
         yield Remark("Not in the log", f"{'; '.join(wording.not_in_the_log(turn))}.")

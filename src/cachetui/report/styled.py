@@ -78,8 +78,8 @@ def loss(group: CauseGroup) -> str:
 
 def extent(group: CauseGroup) -> str:
     if not group.turns:
-        return f"behind another cause in {counted(len(group.behind), 'turn')}"
-    behind = f", and behind another cause in {len(group.behind):,}" if group.behind else ""
+        return f"a second cause in {counted(len(group.behind), 'turn')}"
+    behind = f", and a second cause in {len(group.behind):,}" if group.behind else ""
     return counted(len(group.turns), "turn") + behind
 
 

@@ -73,5 +73,8 @@ def _mark(turn: Turn, width: int) -> Text:
         return line(("◇ compacted", "good"))
     words = reason.label
     mark = f"✗ {words if len(words) + 2 <= width else words.rpartition(': ')[2]}"
+    hidden = turn.verdict.faults[1:]
+    if hidden and len(both := f"{mark}, {hidden[0].label.rpartition(': ')[2]}") <= width:
+        mark = both
     loss = f" +{dollars(turn.lost_usd)}" if turn.lost_usd else ""
     return line((mark, "break"), (loss * (len(mark + loss) <= width), "muted"))

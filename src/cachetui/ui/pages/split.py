@@ -6,7 +6,7 @@ from cachetui.display import tokens
 from cachetui.explain.explanation import Share
 from cachetui.report.styled import line
 
-_LOOKS = {"new": ("▓", "write"), "lost": ("✗", "break"), "excused": ("░", "uncached")}
+_LOOKS = {"new": ("+", "good"), "lost": ("✗", "break"), "excused": ("○", "uncached")}  # unlike the bars of a bill
 _BAR = 12
 
 
