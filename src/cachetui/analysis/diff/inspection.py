@@ -14,7 +14,7 @@ from cachetui.analysis.diff.hunks import hunks
 from cachetui.analysis.diff.obstacles import obstacles
 from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.diff.texts import Texts
-from cachetui.analysis.diff.values import first_difference
+from cachetui.analysis.diff.values import Spot, first_difference
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.outcome import Reason
@@ -83,11 +83,15 @@ def inspect(turn: Turn, tree: Tree, library: Library, against: Turn | None = Non
     return Inspection(baseline, turn, tree, library) if baseline and baseline.prompt and turn.prompt else None
 
 
+def _is_at(reason: Reason, spot: Spot) -> bool:
+    return (reason.path, reason.byte, reason.pattern or "setting") == (spot.path, spot.byte, spot.pattern)
+
+
 def differences_behind(turn: Turn, tree: Tree, library: Library) -> dict[Reason, Difference]:
     """For each reason of the turn's verdict that blames a difference: that difference."""
-    reasons = {(reason.path, reason.byte): reason for reason in turn.verdict.reasons if reason.path}
+    reasons = [reason for reason in turn.verdict.reasons or turn.verdict.dormant if reason.path]
     with suppress(UnreadableError):
         if reasons and (inspection := inspect(turn, tree, library)):
-            places = {(each.spot.path, each.spot.byte): each for each in reversed(inspection.blamed())}
-            return {reason: places[place] for place, reason in reasons.items() if place in places}
+            differences = inspection.blamed()[::-1]
+            return {reason: each for reason in reasons for each in differences if _is_at(reason, each.spot)}
     return {}

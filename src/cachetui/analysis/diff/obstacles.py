@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.diff.hunks import hunks
 from cachetui.analysis.diff.overlap import Overlap
-from cachetui.providers.call import MESSAGES
+from cachetui.providers.call import MESSAGES, TOOLS
 from cachetui.providers.samples import LONG
 
 _MOST = 4
@@ -35,6 +35,8 @@ def _one_by_one(differences: Iterable[Difference]) -> Iterator[Difference]:
 
 def _is_the_same_fault(one: Difference, other: Difference) -> bool:
     """One fault can touch many blocks. In one text, though, each value that varies is put there by other code."""
+    if one.layer == other.layer == TOOLS and one.spot.byte is None and other.spot.byte is None:
+        return True  # another list of tools
     in_one_text = one.spot.path == other.spot.path and one.spot.is_a_value
     return one.layer == other.layer and one.spot.pattern == other.spot.pattern and not in_one_text
 

@@ -25,6 +25,8 @@ from cachetui.analysis.verdict.facts import Facts
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.providers.clients import CLIENTS
 
+LAPSED, UNMARKED = "lapsed", "unmarked"  # a change of policy can win these back
+
 
 class Excuse(NamedTuple):
     name: str
@@ -116,12 +118,12 @@ EXCUSES = (
     Excuse("repeated", _repeated, "text that comes again in a new place, such as a file read twice"),
     Excuse("late", _late, "it was logged out of order, and is about to be judged again"),
     Excuse("first_use", _first_use, "this model's first use of text that another model had"),
-    Excuse("lapsed", _lapsed, "the last copy, in another conversation, would have lapsed anyway"),
     Excuse("other_session", _other_session, "shared with another session, in an order that only the client can change"),
     Excuse("too_short", _too_short, "too short for this model to cache"),
     Excuse("no_order", _no_order, "text that only some requests share, in no order that a prefix could keep"),
+    Excuse(LAPSED, _lapsed, "the last copy, in another conversation, would have lapsed anyway"),
     Excuse("rounding", _rounding, "this cache keeps only whole steps of a prefix"),
-    Excuse("unmarked", _unmarked, "it stood behind the last marker of the turn before"),
+    Excuse(UNMARKED, _unmarked, "it stood behind the last marker of the turn before"),
     Excuse("no_entry", _no_entry, "the history takes another way here, and no entry ends at the fork"),
     Excuse("estimate", _estimate, "sized from bytes, and within the error of that"),
     Excuse("noise", _noise, "too little to tell from noise"),

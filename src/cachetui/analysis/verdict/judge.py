@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from cachetui.analysis.thresholds import FRAMING
 from cachetui.analysis.verdict.causes import CAUSES, Compacted, Unexplained, diagnosed
-from cachetui.analysis.verdict.excuses import EXCUSES
+from cachetui.analysis.verdict.excuses import EXCUSES, LAPSED
 from cachetui.analysis.verdict.facts import Facts
 from cachetui.analysis.verdict.outcome import Reason, Verdict
 
@@ -18,9 +18,11 @@ def judge(facts: Facts) -> Verdict:
         if left and (tokens := min(left, excuse.covers(facts, reasons, left))) > 0:
             excused.append((excuse.name, tokens))
             left -= tokens
-    if not left:  # a compaction is shown all the same
-        reasons = [reason for reason in reasons if reason.cause is Compacted][:1]
-    return Verdict(left, tuple(reasons), tuple(excused), estimated=bool(left) and not facts.exact)
+    if left:
+        return Verdict(left, tuple(reasons), tuple(excused), not facts.exact)
+    compaction = [reason for reason in reasons if reason.cause is Compacted][:1]  # it is shown all the same
+    dormant = [reason for reason in reasons if reason.avoidable] if LAPSED in dict(excused) else []
+    return Verdict(0, tuple(compaction), tuple(excused), dormant=tuple(dormant))
 
 
 def _reasons(facts: Facts) -> list[Reason]:

@@ -38,6 +38,7 @@ class Verdict(Struct, frozen=True, gc=False):
     reasons: tuple[Reason, ...] = ()  # the first is the cause
     excused: tuple[tuple[str, int], ...] = ()
     estimated: bool = False
+    dormant: tuple[Reason, ...] = ()  # faults that cost nothing only because the earlier copy had lapsed
 
     @property
     def reason(self) -> Reason | None:
