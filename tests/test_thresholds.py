@@ -202,10 +202,10 @@ def test_worth_saying(traffic, report, value, is_over):
     assert bool(report(traffic)["advice"]) == is_over
 
 
-@sides(199_990, 200_010)
-def test_compact_at(traffic, agent, report, value, is_over):
+@sides(99_990, 100_010)
+def test_least_compacted(traffic, agent, report, value, is_over):
     bill(agent.step(size=60), 0, 20_000)
     bill(agent.step(size=60), 20_000, value - 20_000)
-    for _ in range(30):
+    for _ in range(40):
         bill(agent.step(size=60), value, 0)
     assert ("compact" in [advice["kind"] for advice in report(traffic)["advice"]]) == is_over

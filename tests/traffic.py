@@ -188,12 +188,3 @@ class Chat:
         for _ in range(steps):
             self.step(**options)
         return self
-
-
-def rebilled(traffic, change, cache=None):
-    """The same calls at the same times, each request passed through `change`, billed afresh."""
-    again = Traffic(cache=cache)
-    for line in traffic.lines:
-        again.now = datetime.fromisoformat(line["timestamp"]).timestamp()
-        again.send(change(copy.deepcopy(line["request"])), after=0, reply=line["response"]["content"])
-    return again

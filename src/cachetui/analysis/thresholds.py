@@ -69,5 +69,5 @@ RESPONSE_UNDER_WAY = 5
 WORTH_SAYING = 0.01
 """Of the spend. A change of policy that saves less is within the replay's own error."""
 
-COMPACT_AT = 200_000
-"""Tokens. The window of most models, so a size at which agents are known to work after compacting."""
+LEAST_COMPACTED = 100_000
+"""Tokens. Half the window of most models. Compacting sooner can be cheaper still, but costs the agent its memory."""

@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from cachetui.analysis.advice.compacting import past_compaction
-from cachetui.analysis.advice.scenario import Advice
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.diff.inspection import differences_behind
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.causes import Compacted, Unexplained, fix
+from cachetui.analysis.verdict.causes import Compacted, Unexplained
 from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.analysis.verdict.refusals import refusal
+from cachetui.display import dollars
 from cachetui.explain import wording
+from cachetui.explain.compaction import past_compaction
+from cachetui.explain.plan import Advice, Plan, plan_of
 
 
 class Remark(NamedTuple):
@@ -44,7 +45,11 @@ class Explanation:
 
 
 def explain_turn(
-    findings: Findings, turn: Turn, reason: Reason | None = None, told_elsewhere: Sequence[Reason] = ()
+    findings: Findings,
+    turn: Turn,
+    reason: Reason | None = None,
+    told_elsewhere: Sequence[Reason] = (),
+    plan: Plan | None = None,
 ) -> Explanation:
     """It leads with `reason`, or else with the cause."""
     reason, differences = reason or turn.verdict.reason, differences_behind(turn, findings.tree, findings.library)
@@ -56,7 +61,10 @@ def explain_turn(
         reason.confidence if reason else "",
         findings.address_of(turn),
         next((differences[each] for each in (reason, *others) if each in differences), None),
-        (*(_remarks(findings, turn, reason, others, differences) if reason else ()), *_others_words(turn)),
+        (
+            *(_remarks(findings, plan or plan_of(findings), turn, reason, others, differences) if reason else ()),
+            *_others_words(turn),
+        ),
         (Share("new", turn.new_tokens), Share("lost", turn.verdict.lost), *excused),
     )
 
@@ -68,20 +76,44 @@ def explain_cause(findings: Findings, group: CauseGroup) -> Explanation:
 
 
 def explain_advice(advice: Advice) -> Explanation:
-    return Explanation(advice.kind.replace("_", " "), advice.text, f"assumes {advice.assumes}")
+    title = " + ".join(kind.replace("_", " ") for kind in dict.fromkeys(advice.kinds))
+    shown = [each for old, new in advice.examples for each in (Remark("Before", old), Remark("After", new))]
+    return Explanation(title, advice.text, f"assumes {advice.assumes}", remarks=tuple(shown))
+
+
+def explain_outcome(plan: Plan) -> str | None:
+    """The bill that the whole plan would leave."""
+    if not (plan.items and plan.spent_usd and plan.leaves_usd is not None):
+        return None
+    less = 1 - plan.leaves_usd / plan.spent_usd
+    words = f"With all of it, the bill would have been {dollars(plan.leaves_usd)} and not {dollars(plan.spent_usd)}"
+    words += f", {less:.0%} less."
+    if month := plan.a_month(plan.leaves_usd):
+        words += f" At this pace that is {dollars(month)} a month, and not {dollars(plan.a_month(plan.spent_usd))}."
+    return words
 
 
 def _remarks(
-    findings: Findings, turn: Turn, reason: Reason, others: list[Reason], differences: dict[Reason, Difference]
+    findings: Findings,
+    plan: Plan,
+    turn: Turn,
+    reason: Reason,
+    others: list[Reason],
+    differences: dict[Reason, Difference],
 ) -> Iterator[Remark]:
     if reason.cause is Compacted:
         yield Remark("", past_compaction(findings, turn) or "")
         return
-    yield Remark("Fix", fix(turn, reason, differences.get(reason)))
+    its_fix = plan.fix(turn, reason, differences.get(reason))
+    yield Remark("Fix", its_fix)
     for other in others:
-        its_fix = f" {fix(turn, other, differences.get(other))}" if other.avoidable else ""
+        more = plan.fix(turn, other, differences.get(other)) if other.avoidable else its_fix
         place = f", byte {other.byte:,}" if other.byte is not None else ""
-        yield Remark("Also", other.cause.sentence(turn, other) + its_fix, other.confidence + place)
+        yield Remark(
+            "Also",
+            other.cause.sentence(turn, other) + ("" if more == its_fix else f" {more}"),
+            other.confidence + place,
+        )
     if reason.cause is Unexplained:
         yield Remark("Ruled out", f"{', '.join(wording.ruled_out(turn))}.")
         yield Remark("Not in the log", f"{'; '.join(wording.not_in_the_log(turn))}.")

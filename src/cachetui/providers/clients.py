@@ -24,6 +24,7 @@ class Client:
     transcripts: tuple[str, ...]
     user_controls_prompt: bool = False
     summary_opening: str | None = None  # what it puts in front of a compaction's summary
+    lifetime_settings: tuple[str, str] | None = None  # of the main thread, and of subagents
     fixes: Mapping[str, str] = field(default_factory=dict)  # by cause, where the usual fix is out of its user's reach
 
     @property
@@ -37,6 +38,7 @@ CLAUDE_CODE = Client(
     "CLAUDE_CONFIG_DIR",
     ".claude",
     ("projects",),
+    lifetime_settings=("promptCacheTtl", "subagentPromptCacheTtl"),
     summary_opening="This session is being continued from a previous conversation",
     fixes={
         "tools_changed": "Change MCP servers and plugins only between sessions{because}, and keep tool search on.",

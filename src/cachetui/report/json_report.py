@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import orjson
 
-from cachetui.analysis.advice import advise
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.waiting import extra_wait
 from cachetui.analysis.turn import Turn
+from cachetui.explain.plan import fix_for, plan_of
 from cachetui.ingest.exchange import Json
 
 VERSION = 1
@@ -50,19 +50,24 @@ def json_report(findings: Findings) -> bytes:
                 "also_in_turns": len(group.behind),
                 "lost_tokens": group.lost_tokens,
                 "lost_usd": _usd(group.lost_usd),
-                "fix": findings.fix_for(group),
+                "fix": fix_for(findings, group),
             }
             for group in findings.causes
         ],
         "advice": [
             {
                 "kind": advice.kind,
+                "kinds": advice.kinds,
                 "saves_usd": _usd(advice.saves_usd),
                 "text": advice.text,
                 "assumes": advice.assumes,
             }
-            for advice in advise(findings).items
+            for advice in plan_of(findings).items
         ],
+        "plan": {
+            "leaves_usd": plan_of(findings).leaves_usd,
+            "leaves_usd_a_month": plan_of(findings).a_month(plan_of(findings).leaves_usd),
+        },
         "problems": [{**problem._asdict(), "file": _encodable(problem.file)} for problem in findings.problems],
     }
     return escape_controls(orjson.dumps(report, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE))

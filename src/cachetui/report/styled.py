@@ -2,7 +2,6 @@
 
 from rich.text import Text
 
-from cachetui.analysis.advice import Plan
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
@@ -121,9 +120,9 @@ def _aside(words: str) -> tuple[str, str]:
     return f" ({words})" if words else "", "muted"
 
 
-def observations(findings: Findings, plan: Plan) -> list[str]:
+def observations(findings: Findings) -> list[str]:
     """What stands beside the advice without being any."""
-    remarks = list(plan.remarks)
+    remarks = []
     if variants := preamble_variants(findings):
         divider = f", which differ at {variants.path} ({variants.pattern})" if variants.path else ""
         remarks.append(

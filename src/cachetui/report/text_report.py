@@ -1,6 +1,7 @@
 """The report for people: totals, causes by money, advice."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from itertools import groupby, islice
 
@@ -9,7 +10,6 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from cachetui.analysis.advice import advise
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.summary.waiting import NOTICEABLE, extra_wait
@@ -17,8 +17,9 @@ from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import Compacted
 from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.display import counted, dollars, local_time, span, tokens
-from cachetui.explain.explanation import explain_advice, explain_cause
+from cachetui.explain.explanation import Remark, explain_advice, explain_cause, explain_outcome
 from cachetui.explain.notes import failed_calls, notes
+from cachetui.explain.plan import plan_of
 from cachetui.explain.titles import title_of
 from cachetui.report import styled
 from cachetui.report.styled import line
@@ -44,17 +45,10 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
             yield from _cause(findings, group, width - _INDENT)
         yield from _more(len(findings.causes) - _CAUSES_SHOWN)
     yield from _failures(findings)
-    plan = advise(findings)
-    if plan.items:
-        yield _heading("Advice")
-        for advice in plan.items[:_CAUSES_SHOWN]:
-            explanation = explain_advice(advice)
-            yield line((f"{dollars(advice.saves_usd):>9}  ", "good"), (explanation.title, "strong"))
-            yield _indented(styled.statement(explanation))
-        yield from _more(len(plan.items) - _CAUSES_SHOWN)
+    yield from _plan(findings)
     yield from _costliest(findings)
     yield from _by_day(findings)
-    if remarks := styled.observations(findings, plan) + notes(findings):
+    if remarks := styled.observations(findings) + notes(findings):
         yield _heading("Notes")
         yield from (Padding(line(remark), (0, 0, 0, 2), expand=False) for remark in remarks)
     if findings.problems:
@@ -88,6 +82,10 @@ def _failures(findings: Findings) -> Iterator[RenderableType]:
 
 def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[RenderableType]:
     explanation, reason = explain_cause(findings, group), group.reason
+    listed = plan_of(findings).items[:_CAUSES_SHOWN]
+    if (advice := plan_of(findings).advice_on(group.example, reason)) in listed:  # it is said once, there
+        pointer = Remark("Fix", f"advice {listed.index(advice) + 1}, below.")
+        explanation = replace(explanation, remarks=(pointer, *explanation.remarks[1:]))
     details = [styled.extent(group), *[f"{tokens(group.lost_tokens)} tokens"] * bool(group.lost_usd)]
     if (waited := sum(extra_wait(each) or 0 for each in group.turns)) >= NOTICEABLE:
         details.append(f"{span(waited)} of waiting")
@@ -96,6 +94,19 @@ def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[Render
     yield _unbroken(line(" " * _INDENT, (explanation.source, "muted")))
     yield _indented(styled.statement(explanation))
     yield from map(_indented, (*styled.evidence_lines(explanation, width), *styled.remark_lines(explanation)))
+
+
+def _plan(findings: Findings) -> Iterator[RenderableType]:
+    plan = plan_of(findings)
+    if plan.items:
+        yield _heading("Advice")
+    for number, advice in enumerate(plan.items[:_CAUSES_SHOWN], 1):
+        explanation = explain_advice(advice)
+        yield line((f"{dollars(advice.saves_usd):>9}  ", "good"), (f"{number}. {explanation.title}", "strong"))
+        yield from map(_indented, (styled.statement(explanation), *styled.remark_lines(explanation)))
+    yield from _more(len(plan.items) - _CAUSES_SHOWN)
+    if outcome := explain_outcome(plan):
+        yield Padding(line((outcome, "good")), (0, 0, 0, 2), expand=False)
 
 
 def _costliest(findings: Findings) -> Iterator[RenderableType]:

@@ -7,7 +7,9 @@ from rich.text import Text
 from textual import events, work
 from textual.message import Message
 
+from cachetui.analysis.summary.findings import Findings
 from cachetui.errors import UnreadableError
+from cachetui.explain.plan import NO_PLAN, plan_of
 from cachetui.report.styled import line
 from cachetui.ui.canvas import Bar, RowList
 from cachetui.ui.pages.advice import advice
@@ -26,6 +28,7 @@ PAGES: dict[str, Callable[[View], Page]] = {
     "Advice": advice,
     "Notes": problems,
 }
+_REPLAN_AFTER = 1.25  # times as many turns
 _ABOUT_ONE_TURN = ("Why", "Diff", "Layers")
 
 
@@ -42,14 +45,33 @@ class Detail(RowList):
         self.view: View | None = None
         self._building: set[str] = set()
         self._subject: object = None
+        self._plan = NO_PLAN
+        self._planned: tuple[int, int] | None = None  # the causes and the turns that there were then
+        self._planning = False
 
     def show(self, view: View | None = None, tab: str | None = None) -> None:
         """One build at a time for each tab, and then the newest view: a held key never queues up work."""
         view, self.tab = view or self.view, tab or self.tab
-        self.view = view and replace(view, width=max(20, self.size.width - 3))
+        self.view = view and replace(view, width=max(20, self.size.width - 3), plan=self._plan)
+        if view and not self._planning and self._plan_is_stale(view.findings):
+            self._planning = True
+            self._work_out_plan(view.findings)
         if self.view and self.size.width and self.tab not in self._building:
             self._building.add(self.tab)
             self._build(self.tab, self.view)
+
+    def _plan_is_stale(self, findings: Findings) -> bool:
+        """It takes as long as the log is, so a key press never waits for it and a few more turns do not renew it."""
+        if self._planned is None:
+            return bool(findings.causes)
+        causes, turns = self._planned
+        return len(findings.causes) != causes or len(findings.turns) > _REPLAN_AFTER * turns
+
+    @work(thread=True)
+    def _work_out_plan(self, findings: Findings) -> None:
+        self._plan, self._planned = plan_of(findings), (len(findings.causes), len(findings.turns))
+        self._planning = False
+        self.app.call_later(self.show)
 
     @work(thread=True)
     def _build(self, tab: str, view: View) -> None:

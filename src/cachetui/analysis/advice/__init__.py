@@ -1,25 +1,44 @@
-"""What the same traffic would have cost under other policies.
+"""Advice is an experiment: a change to the logged traffic, whose saving comes from billing that traffic again.
 
-Each step starts from the bills that the steps before it leave, so the savings add up.
+`steps` boils each turn down to what a change can act on, `rebilling` bills steps under a set of `changes`, and
+`search` finds the set that pays best for each stream of requests.
 """
 
+from collections import defaultdict
 from typing import NamedTuple
 
-from cachetui.analysis.advice.breaks import fix_causes
-from cachetui.analysis.advice.compacting import compact_earlier
-from cachetui.analysis.advice.lifetimes import change_lifetimes
-from cachetui.analysis.advice.markers import move_markers
-from cachetui.analysis.advice.scenario import Advice, Scenario
+from cachetui.analysis.advice.changes import Change, Mend
+from cachetui.analysis.advice.compacting import compactions_of
+from cachetui.analysis.advice.search import Search, Trial
+from cachetui.analysis.advice.steps import streams_of
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.thresholds import WORTH_SAYING
 
 
-class Plan(NamedTuple):
-    items: list[Advice]  # by money saved
-    remarks: list[str]  # on policies that would not have paid
+class Experiments(NamedTuple):
+    taken: list[Trial]  # by money saved. Each saving is on the bill that the others leave, so they add up
+    declined: list[Trial]  # they would not have paid
 
 
-def advise(findings: Findings) -> Plan:
-    scenario = Scenario(findings)
-    for step in (fix_causes, move_markers, change_lifetimes, compact_earlier):
-        step(scenario)
-    return Plan(sorted(scenario.advice, key=lambda advice: -advice.saves_usd), scenario.remarks)
+def run_experiments(findings: Findings) -> Experiments:
+    taken: list[Trial] = []
+    declined: list[Trial] = []
+    compactions = compactions_of(findings)
+    for stream in streams_of(findings):
+        search = Search(stream, compactions)
+        taken += search.taken()
+        declined += search.declined()
+    floor = WORTH_SAYING * (findings.totals.cost_usd or 0)
+    worthwhile = [trial for trial in _merged(taken) if trial.saves > floor or isinstance(trial.changes[0], Mend)]
+    return Experiments(sorted(worthwhile, key=lambda trial: -trial.saves), _merged(declined))
+
+
+def _merged(trials: list[Trial]) -> list[Trial]:
+    """The same changes to several streams of one sender are one piece of advice."""
+    alike: dict[tuple[tuple[Change, ...], object], list[Trial]] = defaultdict(list)
+    for trial in sorted(trials, key=lambda trial: -abs(trial.saves)):
+        alike[trial.changes, trial.streams[0].sender].append(trial)
+    return [
+        Trial(changes, sum(trial.saves for trial in each), tuple(trial.streams[0] for trial in each))
+        for (changes, _), each in alike.items()
+    ]

@@ -14,8 +14,8 @@ from cachetui.providers.call import HOUR, SHORT, Marker, Usage
 
 
 class MarkerCache:
-    def __init__(self, tree: Tree, *, readable_at_once: bool = False) -> None:
-        self._tree, self._readable_at_once = tree, readable_at_once
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
         self._entries: dict[int, Entry] = {}
 
     def copy(self) -> "MarkerCache":
@@ -131,7 +131,7 @@ class MarkerCache:
         if tokens < request.rules.minimum and not exact and weight < end:
             return None
         readable = None
-        if now and was_written and not self._readable_at_once:
+        if now and was_written:
             readable = now + (call.first_byte or min(call.duration or 0, FIRST_BYTE))
         key = prompt.head.salts[marker.layer] ^ marker.block
         return Entry(key, tokens, exact, weight, lifetime, now, now, readable, shortened)

@@ -30,6 +30,7 @@ class Difference(Struct, gc=False):
     longest: Passage = NO_PASSAGE  # of what it keeps behind the change
     depth: int = 0  # the blocks of the new prompt's layer up to here
     counts_as: int | None = None  # the layer of tools or opening instructions that a dialect keeps among the messages
+    is_a_closing_note: bool = False  # blocks that closed the old prompt, in whose place the reply follows
     in_echo: bool = False  # between the baseline's reply and how this request repeats it
 
 
@@ -83,7 +84,9 @@ class Differ:
                 gone, come = gone[1:], come[1:]
             elif gone and not (come and self._comes_later(layer, gone[0], come)):
                 count = 1 if come and not at_the_end else len(gone)
-                yield self._removed(layer, gone[:count], _DROPPED.get(gone[0].kind, "removed"))
+                closes = at_the_end and bool(come) and gone[0].round == gone[-1].round == come[0].round - 1
+                removal = self._removed(layer, gone[:count], _DROPPED.get(gone[0].kind, "removed"))
+                yield replace(removal, is_a_closing_note=closes)
                 gone = gone[count:]
             else:
                 count = 1 if gone else len(come)

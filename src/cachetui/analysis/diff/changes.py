@@ -58,12 +58,13 @@ class Changes:
         return self._known[key]
 
     def _reread(self, baseline: Request, request: Request, overlap: Overlap) -> Change:
+        assert baseline.prompt
         differences = list(islice(Differ(overlap, self.texts(baseline), self.texts(request)), DIFFERENCES_WEIGHED))
         kept = sum(difference.kept for difference in differences)
         if len(differences) == DIFFERENCES_WEIGHED:
             kept = max(kept, overlap.alike)
         return Change(
-            tuple(map(_place_of, obstacles(differences, overlap, markers=request.rules.markers))),
+            tuple(map(_place_of, obstacles(differences, overlap, baseline.prompt))),
             differences[0].lead,
             overlap.resent + kept,
             max(difference.longest for difference in differences),

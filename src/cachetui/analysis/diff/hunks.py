@@ -10,7 +10,6 @@ from cachetui.analysis.thresholds import NOTE_LENGTH
 
 _CONTEXT = 400  # characters kept either side of a change, and on to the end of a line, so that no key is cut
 _MOST_LINES = 3000
-_MOST_VALUES = 4  # lines in a row that are taken one by one, as a header of a time, a user and a plan is
 _ONE_CHANGE = ("truncated", "reordered", "moved", "key_order")
 
 Lines = tuple[int, int, int, int]  # from and to, in the old text and in the new
@@ -48,8 +47,15 @@ def hunks(spot: Spot) -> Iterator[Spot]:
 
 
 def _changed_lines(old: list[str], new: list[str]) -> Iterator[Lines]:
+    """A header of a time and a user is taken line by line, also where other text that varies follows at once."""
     for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
-        if tag == "replace" and b - a == d - c <= _MOST_VALUES:
-            yield from ((a + line, a + line + 1, c + line, c + line + 1) for line in range(b - a))
-        elif tag != "equal":
+        while tag == "replace" and a < b - 1 and c < d - 1 and _holds_a_value(old[a], new[c]):
+            yield a, a + 1, c, c + 1
+            a, c = a + 1, c + 1
+        if tag != "equal":
             yield a, b, c, d
+
+
+def _holds_a_value(old: str, new: str) -> bool:
+    """Two short lines with the same label."""
+    return len(new) <= NOTE_LENGTH and ":" in new[: common_prefix(old, new)]

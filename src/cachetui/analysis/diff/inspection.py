@@ -51,7 +51,7 @@ class Inspection:
     def blamed(self) -> list[Difference]:
         """All that a verdict can name."""
         blocks = islice(Differ(self.overlap, self.old, self.new), DIFFERENCES_WEIGHED)
-        found = obstacles(blocks, self.overlap, markers=self.new.turn.rules.markers)
+        found = obstacles(blocks, self.overlap, self._before)
         return [*map(as_difference, self.setting_changes()), *found, *self._echo()]
 
     def _echo(self) -> Iterator[Difference]:

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.diff.hunks import hunks
 from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.prompt import Prompt
 from cachetui.providers.call import MESSAGES, TOOLS
 from cachetui.providers.samples import LONG
 
 _MOST = 4
 
 
-def obstacles(differences: Iterable[Difference], overlap: Overlap, *, markers: bool) -> list[Difference]:
+def obstacles(differences: Iterable[Difference], overlap: Overlap, old: Prompt) -> list[Difference]:
     """The first difference, and each other fault with unchanged text behind it."""
     found: list[Difference] = []
     for difference in _one_by_one(differences):
@@ -21,8 +22,12 @@ def obstacles(differences: Iterable[Difference], overlap: Overlap, *, markers: b
             found.append(difference)
         elif not any(_is_the_same_fault(difference, known) for known in found):
             # A marker stands on a whole block, so all in it has to stay the same.
-            in_a_marked_block = markers and difference.layer != MESSAGES and difference.spot.path == found[-1].spot.path
-            if in_a_marked_block or difference.spot.same_behind + _resent_behind(difference, overlap) >= LONG:
+            in_a_marked_block = (
+                old.markers and difference.layer != MESSAGES and difference.spot.path == found[-1].spot.path
+            )
+            is_a_marked_note = difference.is_a_closing_note and old.markers and old.markers[-1].block == old.last.key
+            unchanged = difference.spot.same_behind + _resent_behind(difference, overlap)
+            if in_a_marked_block or is_a_marked_note or unchanged >= LONG:
                 found.append(difference)
         if len(found) == _MOST:
             break

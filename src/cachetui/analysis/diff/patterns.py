@@ -58,7 +58,8 @@ def shared_text(old: str, new: str) -> tuple[int, int, Passage]:
     size, longest = max(zip(sizes, runs, strict=True), default=(0, []))
     if end >= size:
         size, longest = end, _sentences(new[len(new) - end :])
-    mark = xxh32_intdigest(max(longest, key=len).encode(errors="replace"))
+    whole_lines = longest[1:-1] or longest  # its ends may run on by chance
+    mark = xxh32_intdigest(max(whole_lines, key=len).encode(errors="replace"))
     return start, end + sum(sizes), Passage(size, mark)
 
 

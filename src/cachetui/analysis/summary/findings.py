@@ -6,12 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cachetui.analysis.cache.markers import MarkerCache
-from cachetui.analysis.diff.inspection import differences_behind
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.summary.groups import CauseGroup, grouped
 from cachetui.analysis.summary.pooling import pooled, summed
 from cachetui.analysis.turn import Conversation, Turn
-from cachetui.analysis.verdict.causes import fix
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.analysis.verdict.refusals import refusal
 from cachetui.errors import Problem
@@ -61,13 +59,6 @@ class Findings:
 
     def address_of(self, turn: Turn) -> str:
         return f"{self.file_of(turn)}:{turn.call.line}"
-
-    def fix_for(self, group: CauseGroup) -> str:
-        """With the fixes of the faults behind it, without which it would not pay."""
-        turn, differences = group.example, differences_behind(group.example, self.tree, self.library)
-        behind = turn.verdict.faults[1:] if group.turns else []
-        fixes = (fix(turn, reason, differences.get(reason)) for reason in (group.reason, *behind))
-        return " Also: ".join(dict.fromkeys(fixes))
 
     @cached_property
     def billed(self) -> list[Turn]:

@@ -37,9 +37,11 @@ class Bills:
         match = match if match and match.turn.prompt else None
         if usage is None or self._is_a_stub(request, usage, prompt, match):
             tokens, doubt = _expected_size(prompt, match), Doubt.STUB if usage else Doubt.NO_USAGE
-            return predicted_bill(prompt, self._tree, request.rules, forecast.read, tokens), doubt
+            return _predicted_bill(prompt, self._tree, request.rules, forecast.read, tokens), doubt
         if uncounted:
-            return predicted_bill(prompt, self._tree, request.rules, forecast.read, usage.prompt), Doubt.NO_CACHED_COUNT
+            return _predicted_bill(
+                prompt, self._tree, request.rules, forecast.read, usage.prompt
+            ), Doubt.NO_CACHED_COUNT
         bill = usage.first_pass or usage
         if bill.uncached < bill.read + bill.write:
             self._counts_once.add(route)
@@ -74,12 +76,9 @@ class Bills:
         return abs(bill.uncached - before * prompt.weight / match.prompt.weight) < GROWTH_ERROR * cached
 
 
-def predicted_bill(
-    prompt: Prompt, tree: Tree, rules: Rules, read: int, tokens: int, cached: int | None = None
-) -> Usage:
-    """What the rules would bill for a prompt of `tokens`, of which `cached` stand before the last marker."""
-    if cached is None:
-        cached = tokens * prompt.marked_weight(tree) // max(prompt.weight, 1)
+def _predicted_bill(prompt: Prompt, tree: Tree, rules: Rules, read: int, tokens: int) -> Usage:
+    """What the rules would bill for a prompt of `tokens`."""
+    cached = tokens * prompt.marked_weight(tree) // max(prompt.weight, 1)
     read = min(read, tokens)
     write = max(0, cached - read) if cached >= rules.minimum else 0
     long = max((prompt.weight_at(marker, tree) for marker in prompt.markers if marker.lifetime >= HOUR), default=0)

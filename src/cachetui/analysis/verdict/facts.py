@@ -57,12 +57,12 @@ class Facts(Struct, frozen=True):
     compaction: Confidence | None = None
     marking: Marking = Marking()
     signs: Signs = Signs()
-    symptom: Symptom | None = None  # this loss, as it would look if it recurred
+    symptoms: tuple[Symptom, ...] = ()  # this loss, as it would look if it recurred
     habits: frozenset[Symptom] = frozenset()  # of like turns, over the whole log
 
     @property
     def recurs(self) -> bool:
-        return self.symptom in self.habits
+        return not self.habits.isdisjoint(self.symptoms)
 
     @property
     def events(self) -> tuple[str, ...]:

@@ -102,7 +102,7 @@ class Gatherer:
         if at_stake < (NOISE if facts.is_best_effort and not change else EXACT_NOISE):
             return facts
         name = facts.changes[0].pattern if facts.changes else "shortfall" if facts.shortfall else "not cached"
-        return replace(facts, symptom=Symptom(name, HABIT_TURNS, HABIT_SHARE))
+        return replace(facts, symptoms=(Symptom(name, HABIT_TURNS, HABIT_SHARE),))
 
     def _echo(self, turn: Turn, match: Match) -> tuple[int, Place] | None:
         """The tokens of the baseline's reply that went unread, if the client did not send it back as it came."""

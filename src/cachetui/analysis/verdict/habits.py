@@ -56,9 +56,10 @@ class Habits:
         peers.count += 1
         if peers.tallies:
             self._unsettled.add(peers)
-        if facts is None or facts.symptom is None:
+        if facts is None or not facts.symptoms:
             return facts
-        peers.note(facts.symptom)
+        for symptom in facts.symptoms:
+            peers.note(symptom)
         if facts.signs.lands_on_an_earlier_turn:
             peers.note(ROTATION)
         if facts.signs.lands_on_the_last_question:

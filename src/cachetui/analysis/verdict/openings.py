@@ -31,14 +31,12 @@ def with_stable_text(facts: Facts, prompt: Prompt, match: Match, change: Change 
     stable = max(facts.shortfall, blocked.tokens - bill.read if blocked else 0)
     if same_preamble or (is_a_version and not bill.read):
         stable = max(stable, round(in_preamble))
-    if is_a_version or facts.resent >= MOSTLY * bill.paid:
-        symptom = _A_COPY
-    else:
-        symptom = Symptom(_longest_passage(facts, overlap, change).mark, HABIT_TURNS, HABIT_SHARE)
+    passage = Symptom(_longest_passage(facts, overlap, change).mark, HABIT_TURNS, HABIT_SHARE)
+    symptoms = (passage, _A_COPY) if is_a_version or facts.resent >= MOSTLY * bill.paid else (passage,)
     # What varies at the end of a message is a new question, and only the marker can be in the wrong place.
     in_the_way = change and (overlap.layer != MESSAGES or change.kept - change.lead >= LONG)
     changes = facts.changes if in_the_way else ()
-    return replace(facts, by_chance=max(0, facts.resent - stable), symptom=symptom, changes=changes)
+    return replace(facts, by_chance=max(0, facts.resent - stable), symptoms=symptoms, changes=changes)
 
 
 def _longest_passage(facts: Facts, overlap: Overlap, change: Change | None) -> Passage:

@@ -2,12 +2,12 @@
 
 from functools import lru_cache
 
-from cachetui.analysis.advice import Plan, advise
-from cachetui.analysis.advice.compacting import compacting_now, past_compaction
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted, dollars
-from cachetui.explain.explanation import explain_advice
+from cachetui.explain.compaction import compacting_now, past_compaction
+from cachetui.explain.explanation import explain_advice, explain_outcome
+from cachetui.explain.plan import plan_of
 from cachetui.report import styled
 from cachetui.report.styled import line
 from cachetui.ui.bars import columns
@@ -16,17 +16,17 @@ from cachetui.ui.pages.page import Page, View
 _INDENT = 10
 _CHART_HEIGHT = 3
 _COMPACTIONS_SHOWN = 3
+_observations = lru_cache(maxsize=1)(styled.observations)
 
 
 def advice(view: View) -> Page:
-    page, (plan, remarks) = Page(view.width), _plan(view.findings)
+    page, plan = Page(view.width), plan_of(view.findings)
     for item in plan.items:
         explanation = explain_advice(item)
         page.add(line((f"{dollars(item.saves_usd):>8}  ", "good"), (explanation.title, "strong")))
-        page.flow(styled.statement(explanation), indent=_INDENT)
-    if len(plan.items) > 1:
-        total = dollars(sum(item.saves_usd for item in plan.items))
-        page.add(line((f"{total:>8}  in all, with nothing counted twice", "good")))
+        page.flow(styled.statement(explanation), *styled.remark_lines(explanation), indent=_INDENT)
+    if outcome := explain_outcome(plan):
+        page.say((outcome, "good"))
     if view.findings.totals.cost_usd is None:
         page.say(("No prices, so no savings to rank: Causes ranks by tokens.", "good"))
     elif not plan.items:
@@ -34,15 +34,9 @@ def advice(view: View) -> Page:
     if view.turn and view.turn.cost is not None:
         _cost_of_carrying(page, view.findings, view.turn)
     page.add(line())
-    for remark in remarks:
+    for remark in _observations(view.findings):
         page.say((remark, "muted"))
     return page
-
-
-@lru_cache(maxsize=1)
-def _plan(findings: Findings) -> tuple[Plan, list[str]]:
-    plan = advise(findings)
-    return plan, styled.observations(findings, plan)
 
 
 def _cost_of_carrying(page: Page, findings: Findings, turn: Turn) -> None:

@@ -12,6 +12,7 @@ from cachetui.analysis.diff.inspection import Inspection, inspect
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
+from cachetui.explain.plan import NO_PLAN, Plan
 from cachetui.report.styled import line
 
 _WRAPPER = Console(width=1000)
@@ -55,6 +56,7 @@ class View:
     pinned: Turn | None
     clock: Callable[[], float] | None  # None in an archive
     width: int
+    plan: Plan = NO_PLAN  # the latest that was worked out, which may be of earlier findings
 
     @property
     def baseline(self) -> Turn | None:

@@ -22,7 +22,7 @@ def why(view: View) -> Page:
     page, turn, findings = Page(view.width), view.turn, view.findings
     if turn is None:
         return page
-    explanation = explain_turn(findings, turn)
+    explanation = explain_turn(findings, turn, plan=view.plan)
     difference = explanation.difference
     page.say((wording.headline(turn), "strong"), (f" {explanation.aside}", "muted"))
     if not turn.call.failure:

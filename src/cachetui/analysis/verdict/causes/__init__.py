@@ -30,6 +30,7 @@ __all__ = [
     "MarkerMisplaced",
     "NoMarker",
     "SettingsChanged",
+    "ToolsChanged",
     "Unexplained",
 ]
 
@@ -41,7 +42,7 @@ def _named(base: type[Cause]) -> Iterator[type[Cause]]:
 
 CAUSES = sorted(_named(Cause), key=lambda cause: cause.rank)
 LAYER_CHANGED = (ToolsChanged, SystemChanged, MessagesChanged)
-MARKER_FAULTS = (NoMarker, MarkerMisplaced, LookbackExceeded)
+MARKER_FAULTS = (NoMarker, BelowMinimum, MarkerMisplaced, LookbackExceeded)
 _DIAGNOSES: dict[str, type[Cause]] = {
     **{cause.name: cause for cause in (ModelChanged, *LAYER_CHANGED)},
     "input_changed": MessagesChanged,

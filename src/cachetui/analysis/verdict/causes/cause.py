@@ -13,6 +13,7 @@ class Cause:
     name: ClassVar[str]
     rank: ClassVar[int]  # if several hold, the lowest is the cause
     avoidable: ClassVar[bool] = True  # by the client, so that it fails `check`
+    has_a_price: ClassVar[bool] = False  # its fix only turns lost tokens into reads, so advice can price it
     visible: ClassVar[bool] = False  # a difference between the two requests, which makes even a small loss certain
 
     @classmethod

@@ -63,7 +63,7 @@ _FIXES_FOR_TOOLS = {
 
 
 class _Changed(Cause):
-    visible = True
+    visible = has_a_price = True
     layer: ClassVar[int]
     place: ClassVar[str]
     unit = "block"
@@ -97,6 +97,8 @@ class _Changed(Cause):
             mark = " with a marker at its end" if turn.rules.markers else ""
             return _STABLE_TEXT_FIRST.format(mark=mark, path=path, quote=_quote(difference))
         behind = "behind the last cache marker" if turn.rules.markers else "at the end of the newest message"
+        if not turn.continues:
+            behind = "in the first message, behind the text that they share"
         return _FIXES[reason.pattern].format(path=path, behind=behind, quote=_quote(difference))
 
 

@@ -13,7 +13,7 @@ from cachetui.providers.call import HOUR
 
 
 class MarkerIgnored(Cause):
-    name, rank = "marker_ignored", 30
+    name, rank, has_a_price = "marker_ignored", 30, True
 
     @classmethod
     def foresee(cls, facts: Facts) -> Iterator[Reason]:
@@ -60,7 +60,7 @@ class NoMarker(Cause):
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
         if reason.path:
             return f"Leave {reason.path} out of the request."
-        return f"Add {_marker(turn)} to the last system block and to the newest message."
+        return f"Add {marker_name(turn)} to the last system block and to the newest message."
 
 
 class BelowMinimum(Cause):
@@ -110,7 +110,7 @@ class MarkerMisplaced(Cause):
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
         if reason.sign == "stuck":
             return "Move a marker to the last block that the next request will repeat, on every request."
-        return f"Give the content that repeats a block of its own, and put {_marker(turn)} on that block."
+        return f"Give the content that repeats a block of its own, and put {marker_name(turn)} on that block."
 
 
 class LookbackExceeded(Cause):
@@ -149,7 +149,7 @@ def _on_the_same_terms(facts: Facts) -> bool:
     return bool(new and old and (new.head.model, new.head.settings) == (old.head.model, old.head.settings))
 
 
-def _marker(turn: Turn) -> str:
+def marker_name(turn: Turn) -> str:
     if turn.call.route.dialect == "converse":
         return "a cachePoint"
     return "a prompt_cache_breakpoint" if turn.rules.marks_the_end else 'cache_control: {"type": "ephemeral"}'

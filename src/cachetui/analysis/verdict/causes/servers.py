@@ -28,7 +28,7 @@ class ContextEdited(Cause):
 
 
 class Rerouted(Cause):
-    name, rank, avoidable = "rerouted", 110, False
+    name, rank, avoidable, has_a_price = "rerouted", 110, False, True
 
     @classmethod
     def suspect(cls, facts: Facts) -> Iterator[Reason]:

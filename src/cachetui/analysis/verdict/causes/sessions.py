@@ -56,12 +56,12 @@ class Expired(Cause):
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
         if turn.rules.markers:
-            return "A longer lifetime or a keep-alive read bridges such a pause. Advice shows whether either pays."
+            return "Compact before a long pause, so that less has to be written again afterwards."
         return "Ask for longer retention where the provider offers it, or compact before a pause."
 
 
 class Concurrent(Cause):
-    name, rank = "concurrent", 130
+    name, rank, has_a_price = "concurrent", 130, True
 
     @classmethod
     def foresee(cls, facts: Facts) -> Iterator[Reason]:

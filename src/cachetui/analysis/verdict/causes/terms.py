@@ -35,7 +35,8 @@ class ModelChanged(Cause):
 
 
 class SettingsChanged(Cause):
-    name, rank, visible = "settings_changed", 100, True
+    name, rank = "settings_changed", 100
+    visible = has_a_price = True
 
     @classmethod
     def foresee(cls, facts: Facts) -> Iterator[Reason]:

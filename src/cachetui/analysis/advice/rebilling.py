@@ -1,0 +1,117 @@
+"""Bills the turns of a conversation again, under a policy."""
+
+from cachetui.analysis.advice.changes import PING_EVERY, Markers, Policy, Way
+from cachetui.analysis.advice.compacting import cost_of_compacting
+from cachetui.analysis.advice.steps import Step, Stream, read_with
+from cachetui.analysis.verdict.causes import MarkerIgnored
+from cachetui.providers.call import HOUR
+
+
+class Rebilling:
+    """With no change, each turn gets the bill in the log.
+
+    `extra` is how many tokens the history has more than in the log, or fewer.
+    """
+
+    def __init__(self, stream: Stream, policy: Policy) -> None:
+        self._stream, self._markers, self._compact = stream, policy.markers, policy.compact
+        self._mends = {mend.fault: mend for mend in policy.mends}
+        self._behind = sum(mend.amount for mend in policy.mends if mend.way is Way.BEHIND)
+        self._pings = policy.lifetime.pings if policy.lifetime else 0
+        self._bought = policy.lifetime.seconds if policy.lifetime else None
+        mended = [stream.examples[fault] for fault in self._mends]
+        self._honoured = any(reason.cause is MarkerIgnored for _, reason in mended)
+        if any(reason.sign == "shortened" for _, reason in mended):
+            self._bought = self._bought or HOUR
+        self._lifetime = self._bought and self._bought + self._pings * PING_EVERY
+        frees_the_preamble = stream.marks_its_preamble and any(reason.pattern for _, reason in mended)
+        self._marks_stable = (
+            bool(policy.markers) or frees_the_preamble or any(mend.adds_a_marker for mend in policy.mends)
+        )
+        self._keeps_layout = not (policy.markers or self._honoured or self._behind or self._pings)
+
+    def cost(self, steps: list[Step]) -> float:
+        """Of their input, and of the calls that the policy adds."""
+        total, extra, put_off, previous, compact = 0.0, 0, 0, 0, self._compact
+        for number, step in enumerate(steps):
+            is_clear = not (step.is_stuck or (step.faults and step.faults.difference(self._mends)))
+            if step.faults and is_clear:
+                total += step.added * step.rates.read * number  # it is there from the first turn
+                if put_off + 1 >= self._drops_at_once(step) > 0:
+                    extra, put_off, is_clear = 0, 0, False
+                elif any(self._mends[fault].way in (Way.KEPT, Way.IN_STEPS) for fault in step.faults):
+                    extra, put_off = extra + step.dropped, put_off + 1
+            most_read = step.size + extra
+            if compact and step.size < previous - compact.down_to:  # it was compacted in the log, or rewound
+                extra = 0
+            elif compact and previous + extra > compact.at:
+                total += cost_of_compacting(step.rates, previous + extra)
+                extra, most_read = compact.down_to - previous, steps[0].size  # only the preamble outlasts it
+            previous = step.size
+            if step.only_appends and self._keeps_layout and most_read == step.size + extra:
+                total += self._cost_as_logged(step) + extra * step.rates.read
+            else:
+                total += self._cost_of(step, extra, min(most_read, self._read(step, extra, is_clear)))
+        return total
+
+    def _cost_as_logged(self, step: Step) -> float:
+        """Most turns: only the lifetime of their write, and the length of what they read, can have changed."""
+        bill = step.turn.bill
+        long = bill.write_long if self._bought is None else bill.write if self._bought == HOUR else 0
+        return step.rates.prompt_cost(bill.read, bill.write, long, bill.uncached)
+
+    def _drops_at_once(self, step: Step) -> int:
+        mends = (self._mends[fault] for fault in step.faults)
+        return next((mend.amount for mend in mends if mend.way is Way.IN_STEPS), 0)
+
+    def _cost_of(self, step: Step, extra: int, read: int) -> float:
+        turn, size = step.turn, step.size + extra
+        bill, rules = turn.bill, turn.rules
+        if not rules.markers:
+            read = bill.read if read == bill.read else rules.cacheable(min(read, size))
+            return step.rates.prompt_cost(read, 0, 0, size - read)
+        cached = self._cached(step, size, extra)
+        read = min(read, cached)
+        write = cached - read
+        if self._bought or not bill.write:
+            long = write if (self._bought or turn.lifetime or 0) >= HOUR else 0
+        else:
+            long = write * bill.write_long // bill.write
+        pings = min(self._pings, step.next_gap // PING_EVERY) if step.next_gap < HOUR else self._pings
+        return step.rates.prompt_cost(read + pings * cached, write, long, size - cached)
+
+    def _read(self, step: Step, extra: int, is_clear: bool) -> int:
+        turn, baseline = step.turn, step.turn.baseline
+        read = read_with(step, self._lifetime) if self._lifetime else turn.bill.read
+        if not step.faults:
+            reads_its_history = turn.continues and read == step.reusable
+            read = max(0, read - self._behind + (extra if reads_its_history else 0))
+        is_within_reach = not step.is_far_behind or self._markers is Markers.PREVIOUS
+        if not (baseline and is_clear and is_within_reach and step.reusable > turn.bill.read):
+            return read
+        lifetime = self._lifetime or baseline.lifetime or turn.rules.lifetime or turn.rules.fades_after or step.gap
+        if step.gap <= lifetime:
+            return max(read, self._left_by(step, baseline.cached, extra))
+        is_kept_warm = step.stable_gap <= lifetime and self._marks_stable and turn.continues
+        return max(read, step.stable) if is_kept_warm else read
+
+    def _left_by(self, step: Step, baseline_cached: int, extra: int) -> int:
+        """Of what it could reuse, what its baseline would have left in the cache."""
+        if not step.turn.rules.markers or self._markers or self._honoured:
+            return step.reusable + extra
+        if step.turn.continues:
+            return min(step.reusable, baseline_cached) + extra
+        was_marked = step.faults and not any(pattern for _, pattern, _ in step.faults)  # and missed for another cause
+        return step.reusable if self._marks_stable or was_marked else 0
+
+    def _cached(self, step: Step, size: int, extra: int) -> int:
+        """The tokens in front of its last marker."""
+        turn, stable = step.turn, max(step.stable, self._stream.stable)
+        if self._markers is Markers.NONE:
+            return 0
+        if self._markers or self._honoured:
+            cached = min(stable if self._markers is Markers.STABLE else size, size - self._behind)
+            return cached if cached >= turn.rules.minimum else 0
+        if not turn.cached:
+            return 0
+        return max(0, min(max(turn.cached + extra, stable if self._marks_stable else 0), size - self._behind))

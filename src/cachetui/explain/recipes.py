@@ -1,0 +1,208 @@
+"""Each change in words, with the real knob, and shown on the user's own request."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from cachetui.analysis.advice.changes import PING_EVERY, Change, Compact, Lifetime, Markers, Mend, Way
+from cachetui.analysis.advice.steps import Stream
+from cachetui.analysis.diff.blocks import Difference
+from cachetui.analysis.diff.inspection import differences_behind
+from cachetui.analysis.diff.patterns import common_ends
+from cachetui.analysis.diff.texts import Texts, name_of
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes import Concurrent, ToolsChanged, fix
+from cachetui.analysis.verdict.causes.markers import marker_name
+from cachetui.analysis.verdict.outcome import Reason
+from cachetui.credentials import mask_credentials
+from cachetui.display import shorten, span, tokens
+from cachetui.errors import UnreadableError
+from cachetui.providers.call import HOUR, TOOLS
+from cachetui.providers.clients import CLIENTS
+
+_QUOTED = 36  # characters
+_TOOLS_NAMED = 5
+_SAME_PAUSES = "the pauses between requests stay as they were"
+
+
+class Recipe(NamedTuple):
+    kind: str
+    text: str
+    assumes: str
+    before: str = ""
+    after: str = ""
+
+
+def recipe(change: Change, stream: Stream, findings: Findings) -> Recipe:
+    match change:
+        case Mend():
+            return _mend(change, stream, findings)
+        case Markers():
+            return _markers(change, stream, findings)
+        case Lifetime():
+            return _keep_warm(change) if change.pings else _lifetime(change, stream)
+        case Compact():
+            return _compact(change, stream)
+
+
+def _mend(mend: Mend, stream: Stream, findings: Findings) -> Recipe:
+    turn, reason = stream.examples[mend.fault]
+    difference = differences_behind(turn, findings.tree, findings.library).get(reason)
+    if mend.way is Way.IN_STEPS:
+        what, verb = {"window": ("old turns", "drop"), "truncated": ("old results", "cut")}.get(
+            reason.pattern or "", ("old images", "drop")
+        )
+        text = f"Leave {what} as they are until {mend.amount} are due, and then {verb} those {mend.amount} at once."
+        before, after = f"{reason.path} changes each time one is due", f"it changes once in {mend.amount} times"
+        return Recipe("fix_cause", text, "the history may grow by that much in between", before, after)
+    text = fix(turn, reason, difference)
+    if mend.way is Way.KEPT and reason.pattern == "edited":
+        text = f"Leave {reason.path} as it was first sent, and add what is new to the newest message, where it stays."
+    elif mend.way is Way.BEHIND and reason.pattern == "removed" and turn.rules.markers:
+        text = (
+            f"Put the last marker in front of the block at {reason.path}, which is sent for one turn only. "
+            f"Set {marker_name(turn)} there yourself: "
+        )
+        if turn.rules.marks_the_end:
+            text += "left alone, the server marks the very end."
+        else:
+            text += "a top-level cache_control, or middleware that marks the last block, has to go."
+    elif mend.way is Way.KEPT and reason.pattern == "removed" and reason.cause is not ToolsChanged:
+        text = f"Keep the block at {reason.path} in later requests."
+    if mend.adds_a_marker and "with a marker" not in text:
+        text += f" Put {marker_name(turn)} at the end of the text that such requests share."
+    assumes = "the prompts hold the same text, at the same times"
+    if mend.way is Way.KEPT:
+        assumes = f"the {tokens(mend.amount)} tokens that were dropped each time stay in the prompt"
+    kind = "warm_first" if reason.cause is Concurrent else "fix_cause"
+    with suppress(UnreadableError):
+        if difference:
+            return Recipe(kind, text, assumes, *_shown(mend, turn, reason, difference, findings))
+    return Recipe(kind, text, assumes)
+
+
+def _shown(mend: Mend, turn: Turn, reason: Reason, difference: Difference, findings: Findings) -> tuple[str, str]:
+    spot, marker = difference.spot, " ◆" if turn.rules.markers else ""
+    if reason.cause is ToolsChanged and reason.pattern == "reordered" and spot.byte is None and turn.prompt:
+        texts = Texts(turn, findings.library)
+        names = [name_of(texts.item(TOOLS, block)) or "?" for block in findings.tree.chain(turn.prompt.head.tools)]
+        return f"tools: {_listed(names)}", f"tools: {_listed(sorted(names))}"
+    varying, rest = _split(spot.old, spot.new or spot.old) if spot.byte is not None else (spot.new or spot.old, "")
+    varies = f"“{shorten(varying, _QUOTED)}”"
+    steady = f"“{shorten(rest, _QUOTED)}”" if rest.strip() else "…"
+    if not turn.continues and reason.pattern in ("clock", "id", "edited", "added", "removed", "truncated"):
+        return f"{spot.path}: {varies} {steady}", f"{spot.path}: {steady}{marker}, and then {varies}"
+    if mend.way is Way.BEHIND and reason.pattern == "removed":
+        return f"newest message: … {varies}{marker}", f"newest message: …{marker} {varies}"
+    if mend.way is Way.BEHIND:
+        return f"{spot.path}: {varies} {steady}", f"{spot.path}: {steady} · newest message: …{marker} {varies}"
+    start = max(0, common_ends(spot.old, spot.new)[0] - _QUOTED // 3)
+    now, first = (shorten(mask_credentials(side)[start:], 2 * _QUOTED) or "(nothing)" for side in (spot.new, spot.old))
+    return f"{spot.path}: {now}", f"{spot.path}: {first}"
+
+
+def _split(old: str, new: str) -> tuple[str, str]:
+    """The line in which a text first differs from another, and the start of what follows it unchanged."""
+    start, new = common_ends(old, new)[0], mask_credentials(new)
+    top = new.rfind("\n", 0, start) + 1
+    if start - top > _QUOTED:
+        top = new.find(" ", start - _QUOTED * 2 // 3, start) + 1 or start
+    line, _, rest = new[top:].partition("\n")
+    known = set(old.split("\n"))
+    return line, next((each for each in rest.split("\n") if len(each) > _QUOTED // 2 and each in known), rest[:200])
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(shorten(name, _QUOTED) for name in names[:_TOOLS_NAMED]) + (", …" if names[_TOOLS_NAMED:] else "")
+
+
+def _markers(markers: Markers, stream: Stream, findings: Findings) -> Recipe:
+    turn = max((steps[-1].turn for steps in stream.conversations), key=lambda turn: bool(turn.verdict.lost))
+    knob, explicit = marker_name(turn), 'Set prompt_cache_options.mode to "explicit"'
+    assumes, before = "the prompts and their timing stay as they were", f"◆ {_marked(turn, findings)}"
+    if markers is Markers.NONE:
+        how = explicit if stream.sender.marks_the_end else "Drop the markers"
+        return Recipe(
+            "drop_markers", f"{how}: too little of what they write is ever read.", assumes, before, "◆ nowhere"
+        )
+    stable = "the end of the text that all such requests share" if stream.stable else "the end of the system prompt"
+    places = [stable]
+    if markers is not Markers.STABLE and not stream.sender.marks_the_end:
+        places.append("the newest block that the next request will repeat")
+    if markers is Markers.PREVIOUS:
+        places.append("the block that ended the previous request")
+    text = f"Put {knob} on {' and on '.join(places)}, and nowhere else."
+    if markers is Markers.STABLE and stream.sender.marks_the_end:
+        text += f" {explicit}."
+    if stream.stable:
+        places[0] = _end_of_stable_text(stream, findings) or f"the first {tokens(stream.stable)} tokens"
+    return Recipe(
+        "move_markers",
+        text,
+        assumes,
+        before,
+        f"◆ {', '.join(places).replace(' that the next request will repeat', '')}",
+    )
+
+
+def _marked(turn: Turn, findings: Findings) -> str:
+    texts, markers = Texts(turn, findings.library), turn.prompt.markers if turn.prompt else ()
+    with suppress(UnreadableError):
+        paths = [texts.item(marker.layer, findings.tree[marker.block]).path for marker in markers if marker.block]
+        return ", ".join(paths) or "nowhere"
+    return "as logged"
+
+
+def _end_of_stable_text(stream: Stream, findings: Findings) -> str | None:
+    """Its path, if it is the end of a block."""
+    turn = next(steps[0].turn for steps in stream.conversations if steps[0].stable == stream.stable)
+    if turn.prompt is None or turn.shared < turn.prompt.weight * stream.stable / turn.bill.prompt / 2:
+        return None
+    with suppress(UnreadableError):
+        for layer, blocks in enumerate(turn.prompt.layers(findings.tree)):
+            for block in blocks:
+                if turn.prompt.head.weights[layer] + block.weight == turn.shared:
+                    return Texts(turn, findings.library).item(layer, block).path
+    return None
+
+
+def _lifetime(lifetime: Lifetime, stream: Stream) -> Recipe:
+    is_long, client = lifetime.seconds == HOUR, CLIENTS.get(stream.sender.client)
+    name, value, other = ("1-hour", "1h", "5m") if is_long else ("5-minute", "5m", "1h")
+    why = "The pauses that it bridges outweigh" if is_long else "The hour bridges too few pauses to pay for"
+    if client and client.lifetime_settings:
+        setting = client.lifetime_settings[stream.sender.is_side]
+        how, before, after = (
+            f'set {setting} to "{value}" in settings.json',
+            f'"{setting}": "{other}"',
+            f'"{setting}": "{value}"',
+        )
+    else:
+        knob, kind = (
+            ("cachePoint", "default")
+            if stream.first.call.route.dialect == "converse"
+            else ("cache_control", "ephemeral")
+        )
+        how = f'add "ttl": "1h" to every {knob}' if is_long else f'take "ttl": "1h" off every {knob}'
+        short, long = f'"{knob}": {{"type": "{kind}"}}', f'"{knob}": {{"type": "{kind}", "ttl": "1h"}}'
+        before, after = (short, long) if is_long else (long, short)
+    return Recipe(
+        f"ttl_{value}", f"Use the {name} lifetime: {how}. {why} its dearer writes.", _SAME_PAUSES, before, after
+    )
+
+
+def _keep_warm(lifetime: Lifetime) -> Recipe:
+    times = "once at most" if lifetime.pings == 1 else f"up to {lifetime.pings} times"
+    text = f"After each request, resend it with max_tokens: 0 every {span(PING_EVERY)} of quiet, {times}."
+    return Recipe("keep_warm", text, f"{_SAME_PAUSES}; pings after a conversation's last turn are paid for too")
+
+
+def _compact(compact: Compact, stream: Stream) -> Recipe:
+    peak = max(step.turn.bill.prompt for steps in stream.conversations for step in steps)
+    how = "Run /compact" if stream.sender.client else "Compact"
+    text = f"{how} once a prompt passes {tokens(compact.at)} tokens, the size that paid best of those tried."
+    grounds = "as this log's own compactions did" if compact.is_observed else "with no file read again"
+    assumes = f"a prompt comes down to {tokens(compact.down_to)} tokens, {grounds}, and the work goes on as well"
+    return Recipe(
+        "compact", text, assumes, f"prompts of up to {tokens(peak)} tokens", f"up to about {tokens(compact.at)}"
+    )
