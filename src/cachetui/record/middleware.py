@@ -1,16 +1,15 @@
 """The recorder as middleware for the Anthropic SDK."""
 
 import os
-import weakref
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, cast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-import httpx2
 from anthropic import APIConnectionError, APIRequest, APIResponse, AsyncAPIResponse, AsyncCallNext, CallNext, Middleware
 
 from cachetui.record.log import CallLog
 from cachetui.record.recording import Recording
+from cachetui.record.watching import follow, note_request
 
 
 class Recorder(Middleware):
@@ -22,13 +21,13 @@ class Recorder(Middleware):
     def handle(self, request: APIRequest, call_next: CallNext) -> APIResponse[Any]:
         with self._recording() as recording:
             response = call_next(request)
-        _follow(response.http_response, recording)
+        follow(response.http_response, recording)
         return response
 
     async def handle_async(self, request: APIRequest, call_next: AsyncCallNext) -> AsyncAPIResponse[Any]:
         with self._recording() as recording:
             response = await call_next(request)
-        _follow(response.http_response, recording)
+        follow(response.http_response, recording)
         return response
 
     @contextmanager
@@ -37,52 +36,6 @@ class Recorder(Middleware):
         try:
             yield recording
         except APIConnectionError as error:
-            _note_request(error.request, recording)
+            note_request(error.request, recording)
             recording.finish(error)
             raise
-
-
-def _note_request(request: httpx2.Request, recording: Recording) -> None:
-    with suppress(httpx2.RequestNotRead):  # a file upload
-        recording.sent(request.method, str(request.url), request.headers, request.content)
-
-
-def _follow(response: httpx2.Response, recording: Recording) -> None:
-    _note_request(response.request, recording)
-    if not recording.wanted:
-        return
-    recording.answered(response.status_code, response.headers, still_encoded=not response.is_closed)
-    # A stream's first byte counts from its headers: when its body is read is up to the caller.
-    recording.received(response.content if response.is_closed else b"")
-    if response.is_closed:
-        recording.finish()
-    else:
-        response.stream = _Tee(response.stream, recording)
-
-
-class _Tee(httpx2.SyncByteStream, httpx2.AsyncByteStream):
-    """Passes each chunk on as it comes, and logs the call when the stream ends, is closed or is abandoned."""
-
-    def __init__(self, stream: httpx2.SyncByteStream | httpx2.AsyncByteStream, recording: Recording) -> None:
-        self._stream, self._recording = stream, recording
-        self._finish = weakref.finalize(self, recording.finish)
-
-    def __iter__(self) -> Iterator[bytes]:
-        for chunk in cast(httpx2.SyncByteStream, self._stream):
-            self._recording.received(chunk)
-            yield chunk
-        self._finish()
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in cast(httpx2.AsyncByteStream, self._stream):
-            self._recording.received(chunk)
-            yield chunk
-        self._finish()
-
-    def close(self) -> None:
-        self._finish()
-        cast(httpx2.SyncByteStream, self._stream).close()
-
-    async def aclose(self) -> None:
-        self._finish()
-        await cast(httpx2.AsyncByteStream, self._stream).aclose()
