@@ -7,6 +7,7 @@ from typing import Any
 
 from anthropic import APIConnectionError, APIRequest, APIResponse, AsyncAPIResponse, AsyncCallNext, CallNext, Middleware
 
+from cachetui.record.call_site import current_call_site
 from cachetui.record.log import CallLog
 from cachetui.record.recording import Recording
 from cachetui.record.watching import follow, note_request
@@ -32,7 +33,7 @@ class Recorder(Middleware):
 
     @contextmanager
     def _recording(self) -> Iterator[Recording]:
-        recording = Recording(self._log)
+        recording = Recording(self._log, current_call_site())
         try:
             yield recording
         except APIConnectionError as error:

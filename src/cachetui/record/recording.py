@@ -42,9 +42,9 @@ class _Request(NamedTuple):
 class Recording:
     """One call, from its start until it is written. Nothing here ever raises into the recorded program."""
 
-    def __init__(self, log: CallLog) -> None:
+    def __init__(self, log: CallLog, call_site: str | None = None) -> None:
         self._chunks: list[bytes] = []
-        self._log = log
+        self._log, self._call_site = log, call_site
         self._timestamp, self._started = time.time(), time.monotonic()
         self._first_byte: float | None = None
         self._request: _Request | None = None
@@ -116,6 +116,7 @@ class Recording:
             "timestamp": datetime.fromtimestamp(self._timestamp, UTC).isoformat(timespec="milliseconds"),
             "duration_ms": round((time.monotonic() - self._started) * 1000, 1),
             "first_byte_ms": self._first_byte and round((self._first_byte - self._started) * 1000, 1),
+            **({"call_site": self._call_site} if self._call_site else {}),
             "url": public_url(request.url),
             "headers": request_headers(request.headers),
             "request": orjson.Fragment(body),

@@ -47,6 +47,7 @@ class Record(Body, gc=False):
     status_code: Json = None
     logged_at: Json = None  # claude-trace
     cachetui: Json = None
+    call_site: Json = None
     usageMetadata: Json = None
     usage_metadata: Json = None
     # The results of batches.
@@ -127,6 +128,8 @@ class RequestLog(Reader):
         exchange.duration, exchange.first_byte = seconds(record.duration_ms), seconds(record.first_byte_ms)
         if record.upstream_base_url is not None and exchange.started and exchange.duration:
             exchange.started -= exchange.duration  # claude-tap stamps the end
+        if isinstance(record.call_site, str):
+            exchange.call_site = record.call_site
         if record.is_of_a_batch:
             exchange.service_tier = "batch"
         response = response or (UNANSWERED if record.logged_at or record.cachetui else None)
