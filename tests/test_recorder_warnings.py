@@ -33,7 +33,7 @@ def test_a_model_call_that_is_not_logged_is_named_at_once(upstream, logs, path, 
 
 def test_a_call_too_large_to_read_back_is_forwarded_and_named(upstream, logs):
     with proxy_and_stderr(upstream.url, logs) as (url, stderr):
-        assert send(url, "/v1/responses", [b'{"input": "', *[b"x" * 2**20] * 257, b'"}']) == 200
+        assert send(url, "/v1/completions", [b'{"input": "', *[b"x" * 2**20] * 257, b'"}']) == 200
         assert "not logged: it is over 256 MiB" in stderr.readline()
     assert len(upstream.received.pop()[2]) == 257 * 2**20 + 13
 
@@ -48,7 +48,7 @@ def test_other_calls_with_a_conversation_are_logged(upstream, logs, path):
 @pytest.mark.parametrize("value", [b"NaN", b"1e999", b'"\\ud83d"', b'"\xff"'])
 def test_a_body_that_only_a_lenient_server_takes_is_logged(upstream, logs, value):
     with proxy_and_stderr(upstream.url, logs) as (url, _):
-        send(url, "/v1/responses", b'{"input": "Hi", "user": %b}' % value)
+        send(url, "/v1/completions", b'{"input": "Hi", "user": %b}' % value)
     assert [line["request"]["input"] for line in logged(logs)] == ["Hi"]
 
 

@@ -7,10 +7,11 @@ import zlib
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from apis import responses_usage, sse
 from billing import AutomaticCache, compact
 from traffic import Traffic, as_stream, text
 
-_MODEL_PATH = re.compile(r"(/v1/messages|/chat/completions|enerateContent)(\?|$)")
+_MODEL_PATH = re.compile(r"(/v1/messages|/chat/completions|/responses|enerateContent)(\?|$)")
 _GEMINI_REPLY = {
     "candidates": [{"content": {"role": "model", "parts": [{"text": "Done."}]}, "finishReason": "STOP"}],
     "usageMetadata": {"promptTokenCount": 2500, "cachedContentTokenCount": 2048, "candidatesTokenCount": 2},
@@ -44,8 +45,24 @@ class Upstream(ThreadingHTTPServer):
                 if not request.get("stream_options", {}).get("include_usage"):
                     chunk["usage"] = None
                 return f"data: {compact(chunk)}\n\ndata: [DONE]\n\n" if request.get("stream") else compact(response)
+            if "responses" in path:
+                response = self._response(request)
+                events = [
+                    {"type": "response.created", "response": response | {"output": [], "usage": None}},
+                    {"type": "response.completed", "response": response},
+                ]
+                return sse(events) if request.get("stream") else compact(response)
             response = self._message(request)
             return as_stream(response) if request.get("stream") else compact(response)
+
+    def _response(self, request):
+        billed = self.openai.send(request)["response"]
+        prompt, details = billed["usage"]["prompt_tokens"], billed["usage"]["prompt_tokens_details"]
+        usage = responses_usage(prompt, details["cached_tokens"], details.get("cache_write_tokens", 0), output=100)
+        reply = {"type": "message", "id": billed["id"], "role": "assistant", "status": "completed"}
+        reply["content"] = [{"type": "output_text", "text": "Done.", "annotations": []}]
+        response = {"id": self.openai.id("resp"), "object": "response", "created_at": int(self.openai.now)}
+        return response | {"model": billed["model"], "status": "completed", "output": [reply], "usage": usage}
 
     def _message(self, request):
         if earlier := self._threads_by_id.get(request.get("thread", {}).get("previous_message_id")):
@@ -80,7 +97,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif not _MODEL_PATH.search(self.path) or not body.startswith(b"{"):
             self._reply(404 if "/messages" in self.path else 200, "{}", streams=False)
         elif server.failures:
-            message = f"bad key {self.headers['x-api-key']} for {self.path} in {body.decode()}"
+            key = self.headers["x-api-key"] or self.headers["authorization"]
+            message = f"bad key {key} for {self.path} in {body.decode()}"
             error = {"type": "error", "error": {"type": "api_error", "message": message}}
             self._reply(server.failures.pop(0), compact(error), streams=False)
         else:

@@ -16,7 +16,6 @@ def note_request(request: httpx2.Request, recording: Recording) -> None:
 
 
 def follow(response: httpx2.Response, recording: Recording) -> None:
-    note_request(response.request, recording)
     if not recording.wanted:
         return
     recording.answered(response.status_code, response.headers, still_encoded=not response.is_closed)
