@@ -5,52 +5,71 @@ from collections.abc import Callable, Iterator
 from rich.console import RenderableType
 from rich.table import Table
 
-from cachetui.analysis.summary.comparison import Comparison
-from cachetui.analysis.summary.groups import CauseGroup
+from cachetui.analysis.summary.comparison import Comparison, Run
+from cachetui.analysis.summary.faults import Fault
 from cachetui.display import dollars, tokens
-from cachetui.report import styled
 from cachetui.report.styled import line
 
-_ROWS: dict[str, tuple[str, Callable[[float], str]]] = {
-    "turns": ("Turns", "{:,}".format),
-    "cost_per_turn": ("Cost a turn", dollars),
+_Rows = dict[str, tuple[str, Callable[[float], str]]]
+
+_REAL_SPEND: _Rows = {"cost_per_turn": ("Cost a turn", dollars)}
+_ADJUSTED_SPEND: _Rows = {"cost_per_turn_without_expiries": ("  without expiries", dollars)}
+_OTHERS: _Rows = {
     "lost_per_turn": ("Lost a turn", dollars),
     "lost_tokens_per_turn": ("Tokens lost a turn", tokens),
     "prompt_per_turn": ("Prompt tokens a turn", tokens),
     "hit_rate": ("Read", "{:.0%}".format),
+    "turns": ("Turns", "{:,}".format),
+    "cost": ("Cost in all", dollars),
 }
 
 
 def compare_report(comparison: Comparison) -> Iterator[RenderableType]:
-    before, after = comparison.before, comparison.after
+    before, after, faults = comparison
+    yield _table(before, after)
+    yield from (line((words, "muted")) for words in _notes(before, after))
+    yield line("")
+    for fault in faults.gone:
+        yield line(("Gone       ", "good"), _name(fault), (f"  was {_rate(fault, before)}", "muted"))
+    for was, fault in faults.remaining:
+        moved = f", moved from {_name(was)}" if _name(was) != _name(fault) else ""
+        rates = f"  {_rate(fault, after)}, was {_rate(was, before)}"
+        yield line(("Remaining  ", "break"), _name(fault) + moved, (rates, "muted"))
+    for fault in faults.new:
+        yield line(("New        ", "break"), _name(fault), (f"  {_rate(fault, after)}", "muted"))
+    if not any(faults):
+        yield line("Neither run has a break to compare.")
+
+
+def _table(before: Run, after: Run) -> Table:
     table = Table(box=None, header_style="muted", pad_edge=False)
     table.add_column()
     for heading in ("Before", "After", "Change"):
         table.add_column(heading, justify="right")
-    for field, (name, show) in _ROWS.items():
+    adjusted = _ADJUSTED_SPEND if before.expiries or after.expiries else {}
+    for field, (name, show) in (_REAL_SPEND | adjusted | _OTHERS).items():
         old, new = getattr(before, field), getattr(after, field)
-        if old is not None and new is not None:
-            change = f"{new / old - 1:+.0%}" if old and field.endswith("per_turn") else ""
-            table.add_row(name, show(old), show(new), change)
-    yield table
-    if before.pauses or after.pauses:
-        old, new = (f"{run.pauses} ({dollars(run.lost_to_pauses)})" for run in (before, after))
-        yield line((f"Idle gaps are left out of those figures. Expiries: {old} before, {new} after.", "muted"))
-    yield line("")
-    for group in comparison.gone:
-        yield line(("Gone       ", "good"), _name(group), (f"  was {_rate(group, before.turns)}", "muted"))
-    for was, group in comparison.remaining:
-        rates = f"  {_rate(group, after.turns)}, was {_rate(was, before.turns)}"
-        yield line(("Remaining  ", "break"), _name(group), (rates, "muted"))
-    for group in comparison.new:
-        yield line(("New        ", "break"), _name(group), (f"  {_rate(group, after.turns)}", "muted"))
-    if not (comparison.gone or comparison.remaining or comparison.new):
-        yield line("Neither run has a break to compare.")
+        if old is not None or new is not None:
+            change = f"{new / old - 1:+.0%}" if old and new is not None and "per_turn" in field else ""
+            table.add_row(name, *("–" if figure is None else show(figure) for figure in (old, new)), change)
+    return table
 
 
-def _name(group: CauseGroup) -> str:
-    return group.reason.label + (f" at {group.path}" if group.path else "")
+def _notes(before: Run, after: Run) -> Iterator[str]:
+    if before.expiries or after.expiries:
+        old, new = (f"{run.expiries:,} ({dollars(run.lost_to_expiries)})" for run in (before, after))
+        yield f"Expiries: {old} before, {new} after. Go by the cost without them only if the pauses differed."
+    if before.unpriced_turns or after.unpriced_turns:
+        old, new = (f"{run.unpriced_turns:,}" for run in (before, after))
+        yield f"Turns with no price or no usage, left out of the cost: {old} before, {new} after."
 
 
-def _rate(group: CauseGroup, turns: int) -> str:
-    return f"{styled.loss(group)} in {len(group.turns) + len(group.behind):,} of {turns:,} turns"
+def _name(fault: Fault) -> str:
+    return fault.reason.label + (f" at {path}" if (path := fault.path) else "")
+
+
+def _rate(fault: Fault, run: Run) -> str:
+    extent = f"in {len(fault.reasons):,} of {run.turns:,} turns"
+    if not fault.leading:
+        return f"a second cause {extent}"
+    return f"{dollars(fault.lost_usd) if fault.lost_usd else f'{tokens(fault.lost_tokens)} tokens'} {extent}"

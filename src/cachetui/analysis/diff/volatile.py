@@ -1,6 +1,7 @@
 """Tells a clock or an id from other text that changes."""
 
 import re
+from collections.abc import Iterator
 
 NEARBY = 48  # characters either side of a change that are searched
 _DATES = (
@@ -36,8 +37,21 @@ _ID = re.compile(r"(?:\w+[_-])?(?:[0-9a-f]{5,}|[0-9A-F]{8,}|(?=[\w-]*\d)[\w-]{8,
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*\d).*[A-Za-z]|[a-f]{8}")
 
 
+def clocks(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    """Each has a group `date` if it is a whole date, or `day` if it is only a weekday."""
+    return (match for match in _CLOCK.finditer(text, max(0, start), end) if _is_a_clock(text, match))
+
+
 def has_clock(text: str, start: int, end: int) -> bool:
-    return any(_is_a_clock(text, match) for match in _CLOCK.finditer(text, max(0, start - 1), end))
+    return any(clocks(text, start - 1, end))
+
+
+def has_id(text: str) -> bool:
+    return any(is_id_at(text, text, word.start()) for word in _WORD.finditer(text))
+
+
+def is_called_the_present(text: str, index: int) -> bool:
+    return _is_called(_CALLED_THE_PRESENT, text, index)
 
 
 def is_clock_at(text: str, index: int) -> bool:
@@ -58,7 +72,7 @@ def is_id_at(old: str, new: str, index: int) -> bool:
 def _is_a_clock(text: str, match: re.Match[str]) -> bool:
     start = match.start("date") if match["date"] else match.start()
     if match["day"]:
-        return _is_called(_CALLED_THE_PRESENT, text, start)
+        return is_called_the_present(text, start)
     return not (_is_called(_CALLED_A_VERSION, text, start) or _is_called(_CALLED_AN_AMOUNT, text, start))
 
 

@@ -1,59 +1,58 @@
-"""Whether a fix worked. Figures are per turn, and leave out what pauses cost, so that unlike runs compare."""
+"""Whether a fix worked. Figures are per turn, so that runs of unlike length compare."""
 
 from typing import NamedTuple
 
+from cachetui.analysis.summary.faults import Pairing, faults_of, paired
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.summary.groups import CauseGroup
+from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import Compacted, Expired
-
-_NOT_THE_CLIENTS_DOING = (Expired, Compacted)
+from cachetui.analysis.verdict.outcome import Reason
 
 
 class Run(NamedTuple):
     turns: int
-    cost_per_turn: float | None
+    unpriced_turns: int
+    cost: float | None
+    cost_per_turn: float | None  # as billed
+    cost_per_turn_without_expiries: float | None
     lost_per_turn: float | None
     lost_tokens_per_turn: float
     prompt_per_turn: float
     hit_rate: float | None
-    pauses: int
-    lost_to_pauses: float | None
+    expiries: int
+    lost_to_expiries: float | None
 
 
 class Comparison(NamedTuple):
     before: Run
     after: Run
-    gone: list[CauseGroup]
-    remaining: list[tuple[CauseGroup, CauseGroup]]
-    new: list[CauseGroup]
+    faults: Pairing
 
 
 def compare(before: Findings, after: Findings) -> Comparison:
-    old, new = (
-        {group.key: group for group in findings.causes if group.reason.cause not in _NOT_THE_CLIENTS_DOING}
-        for findings in (before, after)
-    )
-    return Comparison(
-        _run(before),
-        _run(after),
-        [group for key, group in old.items() if key not in new],
-        [(group, new[key]) for key, group in old.items() if key in new],
-        [group for key, group in new.items() if key not in old],
-    )
+    return Comparison(_run(before), _run(after), paired(faults_of(before, _is_waste), faults_of(after, _is_waste)))
+
+
+def _is_waste(_: Turn, reason: Reason) -> bool:
+    return reason.cause is not Compacted
 
 
 def _run(findings: Findings) -> Run:
     totals, count = findings.totals, max(1, findings.totals.turns)
-    pauses = [group for group in findings.causes if group.reason.cause is Expired]
-    idle_usd, idle_tokens = sum(group.lost_usd or 0 for group in pauses), sum(group.lost_tokens for group in pauses)
-    prompts = sum(turn.usage.prompt for turn in findings.billed)
+    priced = [turn for turn in findings.billed if turn.cost is not None]
+    expired = [turn for turn in findings.judged if turn.verdict.reasons[0].cause is Expired]
+    idle_usd = sum(turn.lost_usd or 0 for turn in expired if turn.cost is not None)
+    cost = totals.cost_usd if priced else None
     return Run(
-        totals.turns,
-        None if totals.cost_usd is None else (totals.cost_usd - idle_usd) / count,
-        None if totals.lost_usd is None else max(0, totals.lost_usd - idle_usd) / count,
-        (totals.lost_tokens - idle_tokens) / count,
-        prompts / count,
-        None if totals.hit_rate is None else min(1, totals.hit_rate + idle_tokens / max(1, prompts)),
-        sum(len(group.turns) for group in pauses),
-        None if totals.cost_usd is None else idle_usd,
+        turns=totals.turns,
+        unpriced_turns=totals.turns - len(priced),
+        cost=cost,
+        cost_per_turn=None if cost is None else cost / len(priced),
+        cost_per_turn_without_expiries=None if cost is None else (cost - idle_usd) / len(priced),
+        lost_per_turn=None if totals.lost_usd is None else totals.lost_usd / count,
+        lost_tokens_per_turn=totals.lost_tokens / count,
+        prompt_per_turn=sum(turn.usage.prompt for turn in findings.billed) / count,
+        hit_rate=totals.hit_rate,
+        expiries=len(expired),
+        lost_to_expiries=None if cost is None else idle_usd,
     )
