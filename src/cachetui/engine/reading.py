@@ -1,6 +1,5 @@
 """Reads logs once, from start to end."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 from cachetui.engine.index import Index
 from cachetui.engine.loader import Loader, Source
 from cachetui.engine.pipes import seekable
+from cachetui.engine.sources import LogSource, as_paths
 from cachetui.errors import Problem, UnreadableError, UsageError
 from cachetui.ingest.files import find
 from cachetui.ingest.formats import EXPECTED
@@ -22,13 +22,13 @@ _QUICK_TO_RECOGNISE = 2**24  # bytes
 
 @contextmanager
 def read_logs(
-    paths: Iterable[str | os.PathLike[str]], *, since: float | None = None, workers: int = 1, merge_copies: bool = True
+    logs: Iterable[LogSource], *, since: float | None = None, workers: int = 1, merge_copies: bool = True
 ) -> Iterator["Findings"]:
-    """The findings can reread their logs, pipes included, until the block ends."""
+    """The findings can reread their logs, pipes included, until the block ends. With no log, they are empty."""
     index, names = Index(), dict[str, str]()
     unreadable: dict[str, str] = {}
     with ExitStack() as stack:
-        roots = seekable((os.fspath(path) for path in paths), names, stack)
+        roots = seekable(as_paths(logs, names, stack), names, stack)
         sources = [Source(*found) for found in find(roots, unreadable.__setitem__)]
         loader = Loader(sources, index, growing=False, workers=workers)
         stack.callback(loader.close)
@@ -53,7 +53,7 @@ def read_logs(
             pass
         session.save()
         findings = session.findings()
-        if not has_calls and (findings.problems or not session.library.files):
+        if roots and not has_calls and (findings.problems or not session.library.files):
             raise _nothing_readable(findings.problems, sources, roots)
         yield findings
 
