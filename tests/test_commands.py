@@ -97,7 +97,8 @@ def test_check_fails_when_it_finds_no_turns(agent, traffic, cli, tmp_path):
     traffic.lines.append({"request": agent.request(), "status": 401})
     run = cli("check", traffic.save(tmp_path / "a.jsonl"))
     assert run.status == 1
-    assert run.out == f"warning: failed call at {tmp_path / 'a.jsonl'}:1: 401 error\nFAILED: no turns found.\n"
+    assert run.out.startswith(f"warning: failed call at {tmp_path / 'a.jsonl'}:1: 401 error\nEvery call failed.")
+    assert run.out.endswith("FAILED: no turns found.\n")
 
 
 def test_check_from_python_on_bare_requests(traffic, broken, tmp_path):
@@ -151,6 +152,7 @@ def test_peak_tokens_a_minute(traffic, agent, report):
         ["report", "missing"],
         ["report", "--since", "soon"],
         ["record"],
+        ["check", "--min-hit-rate", "most", "x"],
         ["--nope"],
     ],
 )

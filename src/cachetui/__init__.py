@@ -4,13 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cachetui.api import CheckResult, check
+    from cachetui.api import Analysis, CheckResult, analyze, check
     from cachetui.record.middleware import Recorder
 
 __version__ = "0.1.0"
-__all__ = ["CheckResult", "Recorder", "check"]
+__all__ = ["Analysis", "CheckResult", "Recorder", "analyze", "check"]
 
-_HOMES = {"CheckResult": "api", "check": "api", "Recorder": "record.middleware"}
+_HOMES = {
+    **dict.fromkeys(("Analysis", "CheckResult", "analyze", "check"), "api"),
+    "Recorder": "record.middleware",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -65,6 +65,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     check.add_argument("--max-breaks", type=int, metavar="N", help="pass with up to this many breaks")
     check.add_argument("--max-lost-tokens", type=int, metavar="N", help="pass with up to this many tokens lost")
     check.add_argument("--max-lost-usd", type=float, metavar="USD", help="pass with up to this much lost")
+    check.add_argument("--min-hit-rate", type=_share, metavar="R", help="also fail if less is read: 0.8 or 80%%")
+    check.add_argument("--baseline", metavar="LOG", help="an earlier run: fail only on what is new or worse")
+    check.add_argument("--json", action="store_true", help="the result, for programs")
 
     compare = command("compare", "show whether a fix worked")
     compare.add_argument("before", metavar="BEFORE", help="a log or folder")
@@ -81,6 +84,13 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         options.command = "open" if options.paths and not options.alert else "tail"
         return options
     return parser.parse_args(arguments)
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError("write it like 0.8 or 80%") from None
 
 
 def _moment(text: str) -> float:

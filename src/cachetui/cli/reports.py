@@ -7,7 +7,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,12 +46,19 @@ def run_report(options: Namespace) -> int:
 
 
 def run_check(options: Namespace) -> int:
-    from cachetui.api import check_findings
+    from cachetui.analysis.gate.policy import Policy
+    from cachetui.analysis.gate.review import review
+    from cachetui.report.check_json import result_of
 
-    with _read(options.paths) as findings:
-        budgets = options.max_breaks, options.max_lost_tokens, options.max_lost_usd
-        result = check_findings(findings, options.allow, *budgets)
-    print(result)
+    budgets = options.max_breaks, options.max_lost_tokens, options.max_lost_usd
+    policy = Policy(tuple(options.allow), *budgets, options.min_hit_rate)
+    baseline = nullcontext() if options.baseline is None else _read([options.baseline])
+    with baseline as before, _read(options.paths) as findings:
+        result = result_of(review(findings, policy, before))
+    if options.json:
+        sys.stdout.buffer.write(result.to_json() + b"\n")
+    else:
+        print(result)
     return 0 if result else 1
 
 

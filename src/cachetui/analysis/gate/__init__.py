@@ -1,0 +1,1 @@
+"""What `check` decides, apart from how it is told."""
