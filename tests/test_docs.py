@@ -13,6 +13,7 @@ from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.cli.demo import SAMPLE, Playback
 from cachetui.locations import config_folder
 from cachetui.providers.rules import Rules
+from cachetui.report.check_results import Break, CheckResult, Clock, Fault
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,10 +32,13 @@ def test_the_walkthrough(cli, monkeypatch, step):
     assert set(shown) <= set(cli(*shlex.split(command)).out.split("\n"))
 
 
-def test_the_pytest_example(tmp_path):
+def test_the_python_examples(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
     example = {"requests_of_a_short_run": lambda: [line["request"] for line in Agent(Traffic()).run(3).traffic.lines]}
-    exec(blocks("docs/reports.md", "python")[0], example)
-    example["test_the_prompt_stays_cacheable"](tmp_path)
+    analysis, check, _ = blocks("docs/python.md", "python")
+    exec(analysis + check, example)
+    example["test_the_prompt_stays_cacheable"]()
+    assert "tools_changed reordered" in capsys.readouterr().out
 
 
 def test_the_configuration_example(report):
@@ -50,6 +54,7 @@ def test_the_log_format_example(report):
 def test_every_cause_rule_and_json_field_is_documented(report):
     result = report(ROOT / "sample_logs" / SAMPLE)
     fields = [*result["totals"], *(key for name in ("turns", "causes", "advice") for key in result[name][0])]
+    fields += [name for kind in (CheckResult, Fault, Break, Clock) for name in kind.__struct_fields__]
     for page, names in (
         ("causes", [*(cause.name for cause in CAUSES), *WORDS]),
         ("configuration", Rules.__struct_fields__),

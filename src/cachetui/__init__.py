@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cachetui.api import Analysis, CheckResult, analyze, check
+    from cachetui.api.prompt_cache import PromptCache, PromptCacheWarning
     from cachetui.record.middleware import Recorder
 
 __version__ = "0.1.0"
-__all__ = ["Analysis", "CheckResult", "Recorder", "analyze", "check"]
+__all__ = ["Analysis", "CheckResult", "PromptCache", "PromptCacheWarning", "Recorder", "analyze", "check"]
 
 _HOMES = {
     **dict.fromkeys(("Analysis", "CheckResult", "analyze", "check"), "api"),
+    **dict.fromkeys(("PromptCache", "PromptCacheWarning"), "api.prompt_cache"),
     "Recorder": "record.middleware",
 }
 
