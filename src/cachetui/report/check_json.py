@@ -8,6 +8,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import safe
+from cachetui.explain.plan import fix_for
 from cachetui.report import check_results, results
 from cachetui.report.check_report import check_report, notes_of, warnings_of
 from cachetui.report.json_report import encodable, usd
@@ -49,7 +50,7 @@ def _fault(review: Review, fault: Fault) -> check_results.Fault:
         also_in_turns=len(fault.reasons) - len(fault.leading),
         lost_tokens=fault.lost_tokens,
         lost_usd=usd(fault.lost_usd),
-        fix=findings.fix_for(fault.group),
+        fix=fix_for(findings, fault.group),
         places=tuple(results.Address(*_address(findings, turn)) for turn in fault.reasons),
     )
 

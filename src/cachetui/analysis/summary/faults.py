@@ -11,7 +11,7 @@ from cachetui.analysis.diff.inspection import differences_behind
 from cachetui.analysis.diff.patterns import common_ends
 from cachetui.analysis.diff.volatile import has_clock, has_id
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.summary.groups import CauseGroup, Key, _common_path, key_of
+from cachetui.analysis.summary.groups import CauseGroup, Key, common_path, key_of
 from cachetui.analysis.thresholds import GROWTH_ERROR, NOTE_LENGTH
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import LAYER_CHANGED, SettingsChanged
@@ -41,7 +41,7 @@ class Fault:
 
     @property
     def path(self) -> str | None:
-        return _common_path({reason.path for reason in self.reasons.values() if reason.path})
+        return common_path({reason.path for reason in self.reasons.values() if reason.path})
 
     @property
     def lost_tokens(self) -> int:

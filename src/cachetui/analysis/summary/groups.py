@@ -57,7 +57,7 @@ def _group(reasons: dict[Turn, Reason]) -> CauseGroup:
     return CauseGroup(
         reasons[example],
         example,
-        _common_path({reason.path for reason in reasons.values() if reason.path}),
+        common_path({reason.path for reason in reasons.values() if reason.path}),
         turns,
         behind,
         sum(turn.verdict.lost for turn in turns),
@@ -65,7 +65,7 @@ def _group(reasons: dict[Turn, Reason]) -> CauseGroup:
     )
 
 
-def _common_path(paths: set[str]) -> str | None:
+def common_path(paths: set[str]) -> str | None:
     """With `[*]` for an index that differs, and as far as the names agree."""
     common = ""
     for steps in map(set, zip(*map(_STEP.findall, paths), strict=False)):
