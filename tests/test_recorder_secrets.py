@@ -122,11 +122,12 @@ def test_accounts_can_be_told_apart_but_not_named(recorded, upstream, logs):
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-def test_git_does_not_see_a_folder_that_the_recorder_made(recorded, logs):
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_git_does_not_see_a_folder_that_the_recorder_made(recorded, logs, is_deleted):
     subprocess.run(["git", "init", "-q"], cwd=logs.parent, check=True)
     with recorded() as sdk:
-        sdk.messages.create(**CALL)
-        shutil.rmtree(logs)
+        if is_deleted:
+            shutil.rmtree(logs, ignore_errors=True)
         sdk.messages.create(**CALL)
     status = subprocess.run(["git", "status", "--porcelain"], cwd=logs.parent, check=True, capture_output=True)
     assert (status.stdout, len(logged(logs))) == (b"", 1)

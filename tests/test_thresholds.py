@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 from billing import AutomaticCache, MarkedCache
 from checks import causes
+from faulty import with_a_window
 from traffic import Agent, Chat, Traffic, mark, miss, text
 
+import cachetui
 from cachetui.analysis import thresholds
 
 LOCAL = "http://localhost:8000/v1/chat/completions"
@@ -209,3 +211,13 @@ def test_least_compacted(traffic, agent, report, value, is_over):
     for _ in range(40):
         bill(agent.step(size=60), value, 0)
     assert ("compact" in [advice["kind"] for advice in report(traffic)["advice"]]) == is_over
+
+
+@sides(2, 3)
+def test_trim_turns(value, is_over):
+    assert cachetui.check(with_a_window(20, most=6, keep=7 - value).lines).ok == is_over
+
+
+@sides(4, 5)
+def test_trim_share(value, is_over):
+    assert cachetui.check(with_a_window(40, most=26, keep=27 - value).lines).ok == is_over

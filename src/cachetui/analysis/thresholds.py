@@ -69,5 +69,11 @@ RESPONSE_UNDER_WAY = 5
 WORTH_SAYING = 0.01
 """Of the spend. A change of policy that saves less is within the replay's own error."""
 
+TRIM_TURNS = 3
+"""Turns, cut at once and between cuts. A window that drops two at a time still breaks every other turn."""
+
+TRIM_SHARE = 0.2
+"""Of the turns from a cut on. Below it, the cut pays again for over four turns to be rid of one."""
+
 LEAST_COMPACTED = 100_000
 """Tokens. Half the window of most models. Compacting sooner can be cheaper still, but costs the agent its memory."""

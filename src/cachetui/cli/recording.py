@@ -1,7 +1,6 @@
 """`cachetui record`."""
 
 import asyncio
-import os
 import shutil
 import tempfile
 import time
@@ -14,16 +13,12 @@ from yarl import URL
 
 from cachetui.display import counted
 from cachetui.errors import UsageError
-from cachetui.record.forwarder import LOOPBACK, SIGNED_CALLS
+from cachetui.record.environment import BASE_URLS, base_urls, loopback_exemption, parse_url
+from cachetui.record.forwarder import SIGNED_CALLS
 from cachetui.record.log import CallLog, hide_from_git, make_folder, say
 from cachetui.record.program import run_program
 from cachetui.record.proxy import proxy
 
-_PROVIDERS = {
-    "ANTHROPIC_BASE_URL": "https://api.anthropic.com",
-    "OPENAI_BASE_URL": "https://api.openai.com/v1",
-    "GOOGLE_GEMINI_BASE_URL": "https://generativelanguage.googleapis.com",
-}
 _NOT_FOUND = 127
 
 
@@ -50,7 +45,7 @@ def run_record(options: Namespace) -> int:
         status = asyncio.run(_through_proxies(command, _upstreams(options.upstream), log, options.port))
     say(f"recorded {counted(log.count, 'call')} in {options.output}.")
     if command and not log.count:
-        say(f"does the program honour {' or '.join(_PROVIDERS)}? {SIGNED_CALLS}")
+        say(f"does the program honour {' or '.join(BASE_URLS)}? {SIGNED_CALLS}")
     return status
 
 
@@ -67,20 +62,12 @@ def _with_body_dump(command: list[str], folder: Path) -> int:
 
 def _upstreams(named: str | None) -> dict[str, _Upstream]:
     if not named:
-        urls = {name: _parse(os.environ.get(name) or default, name) for name, default in _PROVIDERS.items()}
-        return {name: _Upstream(url, url.raw_path_qs) for name, url in urls.items()}
-    url = _parse(named, "--upstream")
+        return {name: _Upstream(url, url.raw_path_qs) for name, url in base_urls().items()}
+    url = parse_url(named, "--upstream")
     path = url.path.rstrip("/")
     # Only OpenAI's SDK does not add the API's version itself.
-    paths = dict.fromkeys(_PROVIDERS, path.removesuffix("/v1")) | {"OPENAI_BASE_URL": path or "/v1"}
+    paths = dict.fromkeys(BASE_URLS, path.removesuffix("/v1")) | {"OPENAI_BASE_URL": path or "/v1"}
     return {name: _Upstream(url, url.with_path(base, keep_query=True).raw_path_qs) for name, base in paths.items()}
-
-
-def _parse(text: str, origin: str) -> URL:
-    with suppress(ValueError):
-        if (url := URL(text)).scheme in ("http", "https") and url.host:
-            return url
-    raise UsageError(f"{origin} must be an http or https URL, such as http://localhost:8000")
 
 
 async def _through_proxies(command: list[str], upstreams: dict[str, _Upstream], log: CallLog, port: int) -> int:
@@ -95,7 +82,4 @@ async def _through_proxies(command: list[str], upstreams: dict[str, _Upstream], 
         if not command:
             say(f"recording until ctrl+c. Point clients at {' '.join(map('='.join, environment.items()))}")
             await asyncio.Event().wait()
-        bypassed = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK)))
-        if any(name.lower() in ("http_proxy", "all_proxy") for name in os.environ) and not bypassed.startswith("*,"):
-            environment |= {"no_proxy": bypassed, "NO_PROXY": bypassed}
-        return await run_program(command, environment)
+        return await run_program(command, environment | loopback_exemption())

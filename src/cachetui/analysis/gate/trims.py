@@ -4,14 +4,9 @@ from collections import Counter
 
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.thresholds import TRIM_SHARE, TRIM_TURNS
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes.changes import MessagesChanged
-
-STEP = 3
-"""Turns, cut at once and between cuts. A window that drops two at a time still breaks every other turn."""
-
-STEP_SHARE = 0.2
-"""Of the turns from the cut on. Below it, a cut pays again for over four turns to be rid of one."""
 
 _CUTS = {"window", "truncated", "removed", "image_dropped"}
 
@@ -36,7 +31,7 @@ def _is_a_cut(turn: Turn) -> bool:
 
 
 def _are_rare(cuts: list[Turn], turns: list[Turn]) -> bool:
-    return turns.index(cuts[-1]) - turns.index(cuts[0]) >= STEP * (len(cuts) - 1)
+    return turns.index(cuts[-1]) - turns.index(cuts[0]) >= TRIM_TURNS * (len(cuts) - 1)
 
 
 def _are_large(cuts: list[Turn], tree: Tree) -> bool:
@@ -53,7 +48,7 @@ def _are_large(cuts: list[Turn], tree: Tree) -> bool:
             count += len(cut)
             reach += max(cut) - min(cut) + 1
             behind += _exchange(before.last.round) - min(cut) + 1
-    return count >= STEP * len(cuts) and reach >= STEP_SHARE * behind
+    return count >= TRIM_TURNS * len(cuts) and reach >= TRIM_SHARE * behind
 
 
 def _exchange(speaker_changes: int) -> int:
