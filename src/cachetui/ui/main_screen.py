@@ -36,9 +36,10 @@ class MainScreen(Screen[None]):
     #left { width: 31%; max-width: 60; border-right: solid $foreground 30%; }
     #detail { height: 1fr; max-height: 16; min-height: 11; }
     Input, Input:focus { height: 1; border: none; padding: 0 1; display: none; background: $surface; }
-    .searching Input, .searching Input:focus { display: block; }
-    .searching #hints, .zoom-detail #lists, .zoom-lists #detail, .zoom-lists #tabs { display: none; }
-    .zoom-detail #detail { max-height: 100%; }
+    MainScreen.searching Input, MainScreen.searching Input:focus { display: block; }
+    MainScreen.searching #hints, MainScreen.zoom-detail #lists { display: none; }
+    MainScreen.zoom-lists #detail, MainScreen.zoom-lists #tabs { display: none; }
+    MainScreen.zoom-detail #detail { max-height: 100%; }
     """
     BINDINGS: ClassVar[list[BindingType]] = KEYS
 
