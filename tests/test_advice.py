@@ -7,6 +7,7 @@ from programs import Program
 from sessions import ClaudeSession
 from traffic import Agent, text
 
+import cachetui
 from cachetui.analysis.advice.changes import Policy
 from cachetui.analysis.advice.rebilling import Rebilling
 from cachetui.analysis.advice.steps import streams_of
@@ -65,6 +66,14 @@ def test_the_promised_saving_comes(report, program, kinds, seed):
     assert before["plan"]["leaves_usd"] == pytest.approx(before["totals"]["cost_usd"] - achieved, rel=0.15)
 
 
+@pytest.mark.parametrize("fault", ["a window", "a window, automatic", "results cut one by one"])
+def test_the_advised_steps_pass_the_check(report, fault):
+    program = replace(FAULTS[fault][0], turns=60)
+    advice = next(each for each in report(program.run(0))["advice"] if each["kind"] == "fix_cause")
+    before, after = (cachetui.check(each.run(0).lines) for each in (program, program.following(advice)))
+    assert (before.ok, after.ok, bool(after.trims)) == (False, True, True), after.text
+
+
 def test_keep_alive_reads_where_the_hour_does_not_pay(report):
     program = Program(sessions=1, turns=40, size=4000, pauses=(15,) * 25 + (400,))
     seed = next(seed for seed in range(20) if "keep_warm" in str(report(program.run(seed))["advice"]))
@@ -72,6 +81,11 @@ def test_keep_alive_reads_where_the_hour_does_not_pay(report):
     [advice] = before["advice"]
     after = report(program.following(advice).run(seed))
     assert advice["saves_usd"] == pytest.approx(before["totals"]["cost_usd"] - after["totals"]["cost_usd"], rel=0.15)
+
+
+def test_requests_that_nothing_follows_get_no_marker_on_their_end(report):
+    [advice] = report(replace(ONE_SHOT, markers=("newest",), size=40).run(0))["advice"]
+    assert (advice["kind"], "newest" in advice["text"]) == ("move_markers", False)
 
 
 def test_changes_that_pay_only_together_are_one_piece(report):

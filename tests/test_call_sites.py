@@ -88,14 +88,14 @@ def test_a_name_that_is_not_unicode_and_a_deleted_working_folder(upstream, logs,
     assert sites(logs) == [f"{tmp_path}/caf?.py:2"]
 
 
-def test_a_cause_leads_back_to_the_line(upstream, logs, tmp_path, monkeypatch):
+def test_a_cause_leads_back_to_the_line(cli, upstream, logs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ask, sdk = function_in(tmp_path / "app" / "agent.py"), client(upstream.url, logs)
     for minute in range(3):
         ask(sdk, CALL | {"system": f"It is 09:0{minute}. {CALL['system']}"})
-    with read_logs([logs]) as findings:
-        [cause] = findings.causes
-        assert call_sites(findings, cause.turns) == ["app/agent.py:2"]
+    for command in ("report", "check"):
+        assert "Called from: app/agent.py:2" in cli(command, logs).words
+    assert "agent.py" not in cli("report", "--share", logs).words
 
 
 def test_the_most_frequent_site_comes_first(tmp_path):

@@ -200,9 +200,19 @@ async def test_layers_and_a_blocks_full_text(log):
 async def test_advice_and_copying(log):
     async with screen_of(log) as screen:
         await screen.press("5")
-        await screen.shows("fix cause", "Cost per turn", "3 variants of one preamble", "Peak input a minute")
+        await screen.shows("fix system: clock", "With all of it", "Cost per turn")
+        await screen.press("tab", "z")
+        await screen.shows("3 variants of one preamble", "Peak input a minute")
         await screen.press("y")
-        assert "fix cause" in screen.app.clipboard
+        assert "fix system: clock" in screen.app.clipboard
+
+
+async def test_a_zoomed_half_has_the_whole_screen(log):
+    async with screen_of(log) as screen:
+        await screen.press("z")
+        assert ("1 Why" in screen.text, "q quit" in screen.lines[-1]) == (False, True)
+        await screen.press("z", "tab", "z")
+        assert ("Turns" in screen.text, "q quit" in screen.lines[-1], len(screen.lines)) == (False, True, 40)
 
 
 async def test_countdowns_tick_renew_and_expire(traffic, tmp_path):

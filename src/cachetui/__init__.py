@@ -19,7 +19,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    # Loaded on first use: the Anthropic SDK alone takes over a second to import.
+    # Loaded on first use: a command or a pytest run needs none of them to start.
     if name not in _HOMES:
         raise AttributeError(f"module 'cachetui' has no attribute {name!r}")
     return getattr(import_module(f"cachetui.{_HOMES[name]}"), name)

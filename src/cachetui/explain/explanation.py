@@ -15,8 +15,11 @@ from cachetui.analysis.verdict.outcome import Reason
 from cachetui.analysis.verdict.refusals import refusal
 from cachetui.display import dollars
 from cachetui.explain import wording
+from cachetui.explain.call_sites import call_sites
 from cachetui.explain.compaction import past_compaction
 from cachetui.explain.plan import Advice, Plan, plan_of
+
+_SITES_NAMED = 3
 
 
 class Remark(NamedTuple):
@@ -50,8 +53,9 @@ def explain_turn(
     reason: Reason | None = None,
     told_elsewhere: Sequence[Reason] = (),
     plan: Plan | None = None,
+    like_turns: Sequence[Turn] = (),
 ) -> Explanation:
-    """It leads with `reason`, or else with the cause."""
+    """It leads with `reason`, or else with the cause. It names where the turn, or all `like_turns`, were called."""
     reason, differences = reason or turn.verdict.reason, differences_behind(turn, findings.tree, findings.library)
     others = [other for other in turn.verdict.reasons if other is not reason and other not in told_elsewhere]
     excused = (Share("excused", tokens, WORDS[name]) for name, tokens in turn.excused.items())
@@ -64,21 +68,21 @@ def explain_turn(
         (
             *(_remarks(findings, plan or plan_of(findings), turn, reason, others, differences) if reason else ()),
             *_others_words(turn),
+            *(_called_from(findings, turn, like_turns) if reason else ()),
         ),
         (Share("new", turn.new_tokens), Share("lost", turn.verdict.lost), *excused),
     )
 
 
 def explain_cause(findings: Findings, group: CauseGroup) -> Explanation:
-    explanation = explain_turn(findings, group.example, group.reason, group.example.verdict.faults)
-    several = len(group.turns) + len(group.behind) > 1
-    return replace(explanation, source=f"Costliest: {explanation.source}") if several else explanation
+    example, turns = group.example, [*group.turns, *group.behind]
+    explanation = explain_turn(findings, example, group.reason, example.verdict.faults, like_turns=turns)
+    return replace(explanation, source=f"Costliest: {explanation.source}") if len(turns) > 1 else explanation
 
 
 def explain_advice(advice: Advice) -> Explanation:
-    title = " + ".join(kind.replace("_", " ") for kind in dict.fromkeys(advice.kinds))
     shown = [each for old, new in advice.examples for each in (Remark("Before", old), Remark("After", new))]
-    return Explanation(title, advice.text, f"assumes {advice.assumes}", remarks=tuple(shown))
+    return Explanation(advice.title, advice.text, f"assumes {advice.assumes}", remarks=tuple(shown))
 
 
 def explain_outcome(plan: Plan) -> str | None:
@@ -126,3 +130,9 @@ def _others_words(turn: Turn) -> Iterator[Remark]:
         yield Remark("The API refuses this request", why)
     if word := wording.providers_word(turn):
         yield Remark("", word)
+
+
+def _called_from(findings: Findings, turn: Turn, like_turns: Sequence[Turn]) -> Iterator[Remark]:
+    if its_own := call_sites(findings, [turn]):  # most logs have none, and then no others are reread
+        sites = call_sites(findings, like_turns) or its_own
+        yield Remark("Called from", ", ".join(sites[:_SITES_NAMED]) + (" and others" if sites[_SITES_NAMED:] else ""))

@@ -23,6 +23,7 @@ _DAY, _MONTH = 86_400, 30 * 86_400  # seconds
 
 
 class Advice(NamedTuple):
+    title: str
     kinds: tuple[str, ...]  # several, if they pay only together
     saves_usd: float
     text: str
@@ -95,13 +96,21 @@ def _advice(trial: Trial, findings: Findings) -> Advice:
     if not (trial.streams[0].is_all or all(isinstance(change, Mend) for change in trial.changes)):
         like = ", ".join(str(stream.first.number) for stream in trial.streams[:3])
         text += f" This is for requests like turn {like}{' and others' if trial.streams[3:] else ''}."
+    titles = (_title(change, each.kind, trial) for change, each in zip(trial.changes, recipes, strict=True))
     return Advice(
+        " + ".join(dict.fromkeys(titles)),
         tuple(each.kind for each in recipes),
         trial.saves,
         text,
         "; ".join(dict.fromkeys(each.assumes for each in recipes)),
         tuple((each.before, each.after) for each in recipes if each.before),
     )
+
+
+def _title(change: Change, kind: str, trial: Trial) -> str:
+    if isinstance(change, Mend) and kind == "fix_cause":
+        return f"fix {trial.streams[0].examples[change.fault].reason.label}"
+    return kind.replace("_", " ")
 
 
 def _why_not(trial: Trial, findings: Findings) -> str:

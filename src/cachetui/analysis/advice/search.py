@@ -12,12 +12,13 @@ from cachetui.analysis.advice.compacting import Compactions, options_to_compact
 from cachetui.analysis.advice.rebilling import Rebilling
 from cachetui.analysis.advice.steps import Step, Stream, ignores_markers
 from cachetui.analysis.summary.groups import Key
-from cachetui.analysis.thresholds import GROWTH_ERROR, WORTH_SAYING
+from cachetui.analysis.thresholds import GROWTH_ERROR, TRIM_SHARE, TRIM_TURNS, WORTH_SAYING
 from cachetui.analysis.verdict.causes import MARKER_FAULTS
 from cachetui.providers.call import HOUR, SHORT
 
 _MOST_PINGS = 12  # beyond these, pings cost more than writing the entry again
 _MOST_FAULTS = 12  # of one stream; the costliest are tried
+_LARGEST_STEP = 100  # turns
 _NO_GAIN = 1e-9  # US dollars
 _WAYS = {
     **dict.fromkeys(("clock", "id"), (Way.BEHIND,)),
@@ -173,7 +174,10 @@ class Search:
         if rarely_read:
             yield Markers.NONE
         if rarely_read or any(reason.cause in MARKER_FAULTS for reason in reasons):
-            yield from (Markers.NEWEST, Markers.STABLE) if stream.stable else (Markers.NEWEST,)
+            if not stream.stable or any(turn.continues for turn in turns):
+                yield Markers.NEWEST
+            if stream.stable:
+                yield Markers.STABLE
         if any(step.is_far_behind for step in self._steps):
             yield Markers.PREVIOUS
 
@@ -198,4 +202,8 @@ def _turns_in_a_step(steps: list[Step]) -> int:
     """A miss every n turns costs 1/n of one a turn, and n/2 turns' worth of drops are carried on average."""
     miss = sum(step.turn.lost_usd or 0 for step in steps)
     carrying = sum(step.dropped * step.rates.read for step in steps)
-    return min(100, max(2, round(sqrt(2 * miss / carrying)))) if carrying else 100
+    if not carrying:
+        return _LARGEST_STEP
+    turns_kept = sum(step.turn.verdict.lost for step in steps) / sum(step.dropped for step in steps)
+    passes_the_check = max(TRIM_TURNS, ceil(turns_kept * TRIM_SHARE / (1 - TRIM_SHARE)))
+    return min(_LARGEST_STEP, max(passes_the_check, round(sqrt(2 * miss / carrying))))

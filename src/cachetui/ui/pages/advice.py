@@ -31,7 +31,7 @@ def advice(view: View) -> Page:
         page.say(("No prices, so no savings to rank: Causes ranks by tokens.", "good"))
     elif not plan.items:
         page.say(("No change that was tried would have saved money.", "good"))
-    if view.turn and view.turn.cost is not None:
+    if view.turn and view.turn.cost is not None and len(view.findings.turns_beside(view.turn)) > 1:
         _cost_of_carrying(page, view.findings, view.turn)
     page.add(line())
     for remark in _observations(view.findings):
