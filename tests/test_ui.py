@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 from billing import AutomaticCache
@@ -213,6 +214,11 @@ async def test_a_zoomed_half_has_the_whole_screen(log):
         assert ("1 Why" in screen.text, "q quit" in screen.lines[-1]) == (False, True)
         await screen.press("z", "tab", "z")
         assert ("Turns" in screen.text, "q quit" in screen.lines[-1], len(screen.lines)) == (False, True, 40)
+
+
+async def test_a_subagent_stands_under_the_session_that_it_names():
+    async with screen_of(Path(__file__).parents[1] / "sample_logs" / "checkout-agent.jsonl") as screen:
+        await screen.shows("└ Find who reserves")
 
 
 async def test_countdowns_tick_renew_and_expire(traffic, tmp_path):

@@ -58,13 +58,12 @@ CLIENTS = {client.name: client for client in (CLAUDE_CODE, CODEX)}
 
 
 def sender_of(body: Body, headers: dict[str, Json]) -> tuple[str, Lineage | None]:
-    """The client that marked a request as its own, if any did, and the session that it named."""
+    """The client that marked a request as its own, if any did, and the session that the request names."""
     opening = bytes(memoryview(body.system)[:_FIRST_BLOCK])
     attribution = _ATTRIBUTION_BLOCK.match(opening) if _STAMP in opening else None
     session = headers.get("x-claude-code-session-id")
-    if not (attribution or session or str(headers.get("user-agent")).startswith("claude-cli/")):
-        return "", None
-    if named := _SESSION.search(str(member(body.metadata, "user_id"))):
+    is_claude_code = attribution or session or str(headers.get("user-agent")).startswith("claude-cli/")
+    if body.metadata and (named := _SESSION.search(str(member(body.metadata, "user_id")))):
         session = named[1]
     agent = "subagent" if attribution and b"cc_is_subagent=true" in attribution[1] else ""
-    return CLAUDE_CODE.name, Lineage("", "", str(session), agent) if session else None
+    return CLAUDE_CODE.name if is_claude_code else "", Lineage("", "", str(session), agent) if session else None
