@@ -1,8 +1,11 @@
 """Bills the turns of a conversation again, under a policy."""
 
+from collections.abc import Hashable
+
 from cachetui.analysis.advice.changes import PING_EVERY, Markers, Policy, Way
 from cachetui.analysis.advice.compacting import cost_of_compacting
 from cachetui.analysis.advice.steps import Step, Stream, read_with
+from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.verdict.causes import MarkerIgnored
 from cachetui.providers.call import HOUR
 
@@ -29,6 +32,12 @@ class Rebilling:
             bool(policy.markers) or frees_the_preamble or any(mend.adds_a_marker for mend in policy.mends)
         )
         self._keeps_layout = not (policy.markers or self._honoured or self._behind or self._pings)
+
+    def effect_on(self, faults: frozenset[Key]) -> Hashable:
+        """Policies with the same effect give a conversation that has these faults the same bill."""
+        mends = frozenset(mend for fault, mend in self._mends.items() if fault in faults)
+        layout = self._markers, self._honoured, self._marks_stable, self._behind
+        return mends, layout, self._bought, self._pings, self._compact
 
     def cost(self, steps: list[Step]) -> float:
         """Of their input, and of the calls that the policy adds."""

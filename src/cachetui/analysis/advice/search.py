@@ -1,6 +1,6 @@
 """Finds the changes that pay best for one stream of requests, and what each of them saves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 from math import ceil, sqrt
@@ -42,7 +42,7 @@ class Search:
             frozenset().union(*(step.faults for step in steps if step.faults)) for steps in stream.conversations
         ]
         self._peaks = [max(step.size for step in steps) for steps in stream.conversations]
-        self._costs: dict[Policy, dict[int, float]] = {}
+        self._costs: dict[Hashable, dict[int, float]] = {}
         self._mends = [self._best_way(fault) for fault in self._costliest_faults()]
         self._lifetimes = list(self._lifetimes_to_try())
         self._best = self._cheapest()
@@ -112,14 +112,14 @@ class Search:
         return self._cost(done) - self._cost([*done, *changes])
 
     def _cost(self, changes: Sequence[Change]) -> float:
-        """A conversation is billed again only if the policy, as it bears on that conversation, is a new one."""
+        """A conversation is billed again only if the policy has a new effect on it."""
         policy, total = Policy.of(changes), 0.0
         billings: dict[tuple[frozenset[Key], bool], tuple[Rebilling, dict[int, float]]] = {}
         for index, steps in enumerate(self._stream.conversations):
             traits = self._faults[index], bool(policy.compact and self._peaks[index] > policy.compact.at)
             if traits not in billings:
-                its_policy = self._as_it_bears(policy, *traits)
-                billings[traits] = Rebilling(self._stream, its_policy), self._costs.setdefault(its_policy, {})
+                billing = Rebilling(self._stream, self._as_it_bears(policy, *traits))
+                billings[traits] = billing, self._costs.setdefault(billing.effect_on(traits[0]), {})
             billing, costs = billings[traits]
             total += costs[index] if index in costs else costs.setdefault(index, billing.cost(steps))
         return total
