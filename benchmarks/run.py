@@ -147,7 +147,7 @@ def screen(options, work):
         percentile("Appended line to screen", appended)
         terminal.press("/no such text")
         row("Search through every turn, for text that is in none", f"{terminal.press(chr(13), 'No turn'):.1f} s")
-        row("Advice on the screen", f"{terminal.press('5', 'Assumes'):.1f} s")
+        row("Advice on the screen", f"{terminal.press('5', 'assumes'):.1f} s")
 
 
 def idle(options, work):

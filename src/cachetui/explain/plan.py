@@ -35,7 +35,7 @@ class Advice(NamedTuple):
         return self.kinds[0]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # Textual takes the repr of all that a worker is given, on each key press
 class Plan:
     items: list[Advice]  # by money saved
     spent_usd: float | None

@@ -105,7 +105,8 @@ class Findings:
 
     @cached_property
     def largest_prompt(self) -> int:
-        return max(turn.usage.prompt for turn in self.turns) if self.turns else 0
+        usages = [turn.usage if turn.doubt else turn.call.usage for turn in self.billed]
+        return max([usage.read + usage.write + usage.uncached for usage in usages if usage], default=0)
 
     @cached_property
     def _by_rates(self) -> dict[Rates | None, Usage]:
