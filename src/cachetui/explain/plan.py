@@ -80,8 +80,7 @@ def _plan(findings: Findings) -> Plan:
     items = [_advice(trial, findings) for trial in taken]
     fixes: dict[tuple[Key, int], Advice | str] = {}
     for trial in declined:
-        if not trial.streams[0].sender.client:
-            fixes |= dict.fromkeys(_covered(trial), _why_not(trial, findings))
+        fixes |= dict.fromkeys(_covered(trial), _why_not(trial, findings))
     for trial, item in zip(reversed(taken), reversed(items), strict=True):
         fixes |= dict.fromkeys(_covered(trial), item)
     times = [turn.call.started for turn in (*findings.billed[:1], *findings.billed[-1:]) if turn.call.started]
@@ -122,8 +121,7 @@ def _why_not(trial: Trial, findings: Findings) -> str:
 
 def _covered(trial: Trial) -> Iterator[tuple[Key, int]]:
     """The causes that a trial bears on, in each conversation that has them."""
-    turns = (step.turn for stream in trial.streams for steps in stream.conversations for step in steps)
-    for turn in turns:
+    for turn in (turn for stream in trial.streams for turn in stream.judged):
         for reason in turn.verdict.reasons:
             if reason.cause is not Compacted and any(_bears_on(change, reason) for change in trial.changes):
                 yield key_of(reason), turn.conversation.first

@@ -27,7 +27,8 @@ def run_experiments(findings: Findings) -> Experiments:
     for stream in streams_of(findings):
         search = Search(stream, compactions)
         taken += search.taken()
-        declined += search.declined()
+        if not stream.sender.client:  # a coding agent's usual fixes are none of those tried
+            declined += search.declined()
     floor = WORTH_SAYING * (findings.totals.cost_usd or 0)
     worthwhile = [trial for trial in _merged(taken) if trial.saves > floor or isinstance(trial.changes[0], Mend)]
     return Experiments(sorted(worthwhile, key=lambda trial: -trial.saves), _merged(declined))

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from statistics import median_low
 from typing import NamedTuple
@@ -60,6 +61,10 @@ class Stream:
     @property
     def first(self) -> Turn:
         return self.conversations[0][0].turn
+
+    @cached_property
+    def judged(self) -> list[Turn]:
+        return [step.turn for steps in self.conversations for step in steps if step.turn.verdict.reasons]
 
     @property
     def marks_its_preamble(self) -> bool:
