@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cachetui.analysis.advice.changes import PING_EVERY, Change, Lifetime, Markers, Mend, Policy, Way
 from cachetui.analysis.advice.compacting import Compactions, options_to_compact
 from cachetui.analysis.advice.rebilling import Rebilling
-from cachetui.analysis.advice.steps import Step, Stream, ignores_markers
+from cachetui.analysis.advice.steps import Batch, Step, Stream, batches_of, ignores_markers
 from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.thresholds import GROWTH_ERROR, TRIM_SHARE, TRIM_TURNS, WORTH_SAYING
 from cachetui.analysis.verdict.causes import MARKER_FAULTS
@@ -38,11 +38,8 @@ class Search:
     def __init__(self, stream: Stream, compactions: Compactions) -> None:
         self._stream = stream
         self._steps = [step for steps in stream.conversations for step in steps]
-        self._faults = [
-            frozenset().union(*(step.faults for step in steps if step.faults)) for steps in stream.conversations
-        ]
-        self._peaks = [max(step.size for step in steps) for steps in stream.conversations]
-        self._costs: dict[Hashable, dict[int, float]] = {}
+        self._batches = batches_of(stream)
+        self._costs: dict[tuple[int, Hashable], float] = {}
         self._mends = [self._best_way(fault) for fault in self._costliest_faults()]
         self._lifetimes = list(self._lifetimes_to_try())
         self._best = self._cheapest()
@@ -78,7 +75,8 @@ class Search:
         for markers, lifetime in product([None, *self._markers_to_try()], [None, *plain]):
             settings: list[Change | None] = [markers, lifetime]
             best = self._better(best, [*self._mends, *filter(None, settings)])
-        if not any(isinstance(change, Lifetime) for change in best):  # pings take code, so a lifetime is preferred
+        has_lifetime = any(isinstance(change, Lifetime) for change in best)  # it is preferred, since pings take code
+        if not has_lifetime and self._at_stake_in_pauses() > WORTH_SAYING * self._cost(best):
             pinged = ([*best, lifetime] for lifetime in self._lifetimes if lifetime.pings)
             best = self._better(best, min(pinged, key=self._cost, default=best))
         for change in reversed(best):
@@ -88,6 +86,10 @@ class Search:
             without = [other for other in best if not self._go_together(mend, other)]
             best = without if self._cost(without) - self._cost(best) < _NO_GAIN else best
         return best
+
+    def _at_stake_in_pauses(self) -> float:
+        paused = (step for step in self._steps if SHORT < step.gap <= HOUR)
+        return sum((step.reusable - step.turn.bill.read) * (step.rates.write - step.rates.read) for step in paused)
 
     def _margin(self, change: Change, policy: list[Change]) -> float:
         """What a change must save. A mend that makes prompts dearer must clearly outweigh that."""
@@ -112,21 +114,20 @@ class Search:
         return self._cost(done) - self._cost([*done, *changes])
 
     def _cost(self, changes: Sequence[Change]) -> float:
-        """A conversation is billed again only if the policy has a new effect on it."""
+        """A batch is billed again only if the policy has a new effect on it."""
         policy, total = Policy.of(changes), 0.0
-        billings: dict[tuple[frozenset[Key], bool], tuple[Rebilling, dict[int, float]]] = {}
-        for index, steps in enumerate(self._stream.conversations):
-            traits = self._faults[index], bool(policy.compact and self._peaks[index] > policy.compact.at)
-            if traits not in billings:
-                billing = Rebilling(self._stream, self._as_it_bears(policy, *traits))
-                billings[traits] = billing, self._costs.setdefault(billing.effect_on(traits[0]), {})
-            billing, costs = billings[traits]
-            total += costs[index] if index in costs else costs.setdefault(index, billing.cost(steps))
+        for index, batch in enumerate(self._batches):
+            billing = Rebilling(self._stream, self._as_it_bears(policy, batch))
+            key = index, billing.effect_on(batch.faults)
+            if key not in self._costs:
+                self._costs[key] = sum(map(billing.cost, batch.conversations))
+            total += self._costs[key]
         return total
 
-    def _as_it_bears(self, policy: Policy, faults: frozenset[Key], is_long: bool) -> Policy:
+    def _as_it_bears(self, policy: Policy, batch: Batch) -> Policy:
         """A program builds all its requests by the same code, so a mend of it bears on each of them."""
-        mends = (mend for mend in policy.mends if mend.fault in faults or not self._stream.sender.client)
+        mends = (mend for mend in policy.mends if mend.fault in batch.faults or not self._stream.sender.client)
+        is_long = policy.compact and batch.peak > policy.compact.at
         return replace(policy, mends=frozenset(mends), compact=policy.compact if is_long else None)
 
     def _costliest_faults(self) -> list[Key]:

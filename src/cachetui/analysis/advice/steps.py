@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import Key, key_of
+from cachetui.analysis.thresholds import LEAST_COMPACTED
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.analysis.verdict.causes import MARKER_FAULTS, Expired, LookbackExceeded, MarkerIgnored
 from cachetui.analysis.verdict.excuses import LAPSED, UNMARKED
@@ -70,6 +71,25 @@ class Stream:
     def marks_its_preamble(self) -> bool:
         prompt = self.first.prompt
         return bool(prompt and any(marker.layer != MESSAGES for marker in prompt.markers))
+
+
+class Batch(NamedTuple):
+    """Conversations that any policy bears on alike."""
+
+    faults: frozenset[Key]
+    peak: int  # tokens, of the largest prompt
+    conversations: list[list[Step]]
+
+
+def batches_of(stream: Stream) -> list[Batch]:
+    alike: dict[tuple[frozenset[Key], int], list[list[Step]]] = defaultdict(list)
+    for steps in stream.conversations:
+        faults = _NO_FAULTS.union(*(step.faults for step in steps if step.faults))
+        alike[faults, max(step.size for step in steps) // LEAST_COMPACTED].append(steps)
+    return [
+        Batch(faults, max(step.size for steps in conversations for step in steps), conversations)
+        for (faults, _), conversations in alike.items()
+    ]
 
 
 def streams_of(findings: Findings) -> list[Stream]:
