@@ -198,7 +198,7 @@ def _keep_warm(lifetime: Lifetime) -> Recipe:
 
 
 def _compact(compact: Compact, stream: Stream) -> Recipe:
-    peak = max(step.turn.bill.prompt for steps in stream.conversations for step in steps)
+    peak = max(step.size for step in stream.steps)
     how = "Run /compact" if stream.sender.client else "Compact"
     text = f"{how} once a prompt passes {tokens(compact.at)} tokens, the size that paid best of those tried."
     grounds = "as this log's own compactions did" if compact.is_observed else "with no file read again"

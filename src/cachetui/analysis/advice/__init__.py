@@ -1,7 +1,7 @@
 """Advice is an experiment: a change to the logged traffic, whose saving comes from billing that traffic again.
 
 `steps` boils each turn down to what a change can act on, `rebilling` bills steps under a set of `changes`, and
-`search` finds the set that pays best for each stream of requests.
+`search` finds, among the `options`, the set that pays best for each stream of requests.
 """
 
 from collections import defaultdict

@@ -64,8 +64,12 @@ class Stream:
         return self.conversations[0][0].turn
 
     @cached_property
+    def steps(self) -> list[Step]:
+        return [step for steps in self.conversations for step in steps]
+
+    @cached_property
     def judged(self) -> list[Turn]:
-        return [step.turn for steps in self.conversations for step in steps if step.turn.verdict.reasons]
+        return [step.turn for step in self.steps if step.turn.verdict.reasons]
 
     @property
     def marks_its_preamble(self) -> bool:
@@ -161,7 +165,7 @@ def _is_mendable(reason: Reason) -> bool:
 def _sum_up(stream: Stream) -> None:
     shared = [steps[0].stable for steps in stream.conversations if steps[0].stable]
     stream.stable = median_low(shared) if shared else 0
-    faulty = (step.turn for steps in stream.conversations for step in steps if step.faults)
+    faulty = (step.turn for step in stream.steps if step.faults)
     for turn in sorted(faulty, key=lambda turn: turn.verdict.lost):
         for reason in turn.verdict.reasons or turn.verdict.dormant:
             if _is_mendable(reason):
