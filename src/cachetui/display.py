@@ -63,3 +63,8 @@ def counted(count: int, noun: str) -> str:
 
 def local_time(seconds: float | None, form: str) -> str:
     return time.strftime(form, time.localtime(seconds)) if seconds else ""
+
+
+def encodable(name: str) -> str:
+    """JSON cannot hold a file name that is not Unicode."""
+    return name.encode(errors="replace").decode()

@@ -10,7 +10,7 @@ from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.matching.matcher import Matcher
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.bills import Bills
+from cachetui.analysis.verdict.bills import NO_BILL, Bills
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.analysis.verdict.gathering import Gatherer
 from cachetui.analysis.verdict.habits import Habits
@@ -21,7 +21,6 @@ from cachetui.providers.prices import Prices
 from cachetui.providers.rates import Rates
 from cachetui.providers.rules import Rules, rules_for
 
-_NO_BILL = Usage()
 _RECONSIDER_EVERY = 1000  # turns, so that most are judged once, with their habits already known
 
 
@@ -46,7 +45,7 @@ class Replay:
         request, match = self._matcher.match(call, rules)
         conversation = self._matcher.conversation_of(request, match)
         if call.failure:
-            self._turns[call.serial] = Turn(call, rules, request.prompt, request.parent, conversation, _NO_BILL)
+            self._turns[call.serial] = Turn(call, rules, request.prompt, request.parent, conversation, NO_BILL)
             return
 
         cache: Cache = self.marker_cache if rules.markers else self._automatic_cache

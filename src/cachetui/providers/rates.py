@@ -44,11 +44,6 @@ class Rates(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
             return False
         return not usage.file_searches or self.file_search is not None
 
-    def saving(self, old: Usage, new: Usage) -> float:
-        return self.prompt_cost(
-            old.read - new.read, old.write - new.write, old.write_long - new.write_long, old.uncached - new.uncached
-        )
-
     def surcharge(self, usage: Usage, lost: int) -> float:
         """What the first `lost` tokens behind the read cost above the read price. Long writes come first."""
         write = min(lost, usage.write)

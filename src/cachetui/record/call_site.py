@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from cachetui.display import encodable
+
 _CACHETUI = str(Path(__file__).parents[1])
 # Scripts are the launchers of installed programs, such as uvicorn.
 _NOT_THE_USERS = (_CACHETUI, sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
@@ -35,4 +37,4 @@ def _shown(filename: str) -> str:
     path = Path(os.path.normpath(filename))
     with suppress(ValueError, OSError):  # it lies elsewhere, or the working folder is gone
         path = path.relative_to(Path.cwd())
-    return path.as_posix().encode(errors="replace").decode()  # JSON cannot hold a name that is not Unicode
+    return encodable(path.as_posix())

@@ -7,11 +7,11 @@ from cachetui.analysis.summary.faults import Fault
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.outcome import Reason
-from cachetui.display import safe
+from cachetui.display import encodable, safe
 from cachetui.explain.plan import fix_for
 from cachetui.report import check_results, results
 from cachetui.report.check_report import check_report, notes_of, warnings_of
-from cachetui.report.json_report import encodable, usd
+from cachetui.report.json_report import usd
 
 
 def result_of(review: Review) -> check_results.CheckResult:

@@ -7,6 +7,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.summary.waiting import extra_wait
 from cachetui.analysis.turn import Turn
+from cachetui.display import encodable
 from cachetui.explain.plan import Advice, fix_for, plan_of
 from cachetui.report import results
 
@@ -109,7 +110,3 @@ def usd(amount: float) -> float: ...
 def usd(amount: None) -> None: ...
 def usd(amount: float | None) -> float | None:
     return None if amount is None else round(amount, 8)
-
-
-def encodable(name: str) -> str:
-    return name.encode(errors="replace").decode()

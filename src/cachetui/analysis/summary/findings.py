@@ -106,7 +106,7 @@ class Findings:
     @cached_property
     def largest_prompt(self) -> int:
         usages = [turn.usage if turn.doubt else turn.call.usage for turn in self.billed]
-        return max([usage.read + usage.write + usage.uncached for usage in usages if usage], default=0)
+        return max([usage.prompt for usage in usages if usage], default=0)
 
     @cached_property
     def _by_rates(self) -> dict[Rates | None, Usage]:

@@ -11,7 +11,7 @@ from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.providers.call import HOUR, Route, Usage
 from cachetui.providers.rules import Rules
 
-_NO_BILL = Usage()
+NO_BILL = Usage()
 
 
 class Bills:
@@ -33,7 +33,7 @@ class Bills:
             if usage and uncounted:
                 read = min(usage.prompt, match.turn.bill.prompt) if match else 0
                 return Usage(read, 0, usage.prompt - read), Doubt.NO_CACHED_COUNT
-            return (usage.first_pass or usage, None) if usage else (_NO_BILL, Doubt.NO_USAGE)
+            return (usage.first_pass or usage, None) if usage else (NO_BILL, Doubt.NO_USAGE)
         match = match if match and match.turn.prompt else None
         if usage is None or self._is_a_stub(request, usage, prompt, match):
             tokens, doubt = _expected_size(prompt, match), Doubt.STUB if usage else Doubt.NO_USAGE
