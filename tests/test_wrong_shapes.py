@@ -83,7 +83,7 @@ def recent_codex(folder):
 
 
 def export(folder):
-    return write_lines(folder / "export.json", [json.loads(formats.claude_tap_export(calls()))])
+    return write_lines(folder / "export.json", [json.loads(formats.agents.claude_tap_export(calls()))])
 
 
 def paths_in(node, path=()):

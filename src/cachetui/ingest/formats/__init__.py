@@ -1,16 +1,14 @@
 """One reader for each log format, tried in this order."""
 
+from cachetui.ingest.formats import agents
 from cachetui.ingest.formats.body_dump import BodyDump
-from cachetui.ingest.formats.claude_code import ClaudeCode
-from cachetui.ingest.formats.claude_side_calls import ClaudeSideCalls
-from cachetui.ingest.formats.codex import Codex
 from cachetui.ingest.formats.har import Har
 from cachetui.ingest.formats.litellm import LiteLLM
 from cachetui.ingest.formats.paired import PairedLog
 from cachetui.ingest.formats.reader import Reader
 from cachetui.ingest.formats.request_log import RequestLog
 
-_READERS: list[type[Reader]] = [BodyDump, Har, LiteLLM, PairedLog, RequestLog, ClaudeSideCalls, ClaudeCode, Codex]
+_READERS: list[type[Reader]] = [BodyDump, Har, LiteLLM, PairedLog, RequestLog, *agents.READERS]
 FORMATS = {reader.__name__: reader for reader in _READERS}
 EXPECTED = (
     'JSON lines with a "request" and a "response", a Claude Code or Codex transcript, '

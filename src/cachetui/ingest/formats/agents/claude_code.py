@@ -10,9 +10,9 @@ import msgspec
 
 from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Exchange, Json, Lineage
-from cachetui.ingest.formats.claude_lines import FAILURE, PROSE, Detail, Line, Message, events_between, parse
-from cachetui.ingest.formats.claude_replies import Replies, Reply
-from cachetui.ingest.formats.claude_requests import Requests, as_message
+from cachetui.ingest.formats.agents.claude_lines import FAILURE, PROSE, Detail, Line, Message, events_between, parse
+from cachetui.ingest.formats.agents.claude_replies import Replies, Reply
+from cachetui.ingest.formats.agents.claude_requests import Requests, as_message
 from cachetui.ingest.formats.reader import Label, Reader
 
 CLIENT = "claude-code"

@@ -11,9 +11,9 @@ from msgspec import Raw, Struct, field
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.exchange import ABSENT, Body, Exchange, Json, Lineage
 from cachetui.ingest.files import open_log
-from cachetui.ingest.formats.claude_code import CLIENT, ClaudeCode
-from cachetui.ingest.formats.claude_replies import Reply
-from cachetui.ingest.formats.claude_requests import as_message
+from cachetui.ingest.formats.agents.claude_code import CLIENT, ClaudeCode
+from cachetui.ingest.formats.agents.claude_replies import Reply
+from cachetui.ingest.formats.agents.claude_requests import as_message
 from cachetui.ingest.formats.reader import Reader
 
 

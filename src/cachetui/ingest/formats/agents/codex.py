@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Exchange, Json, Lineage
-from cachetui.ingest.formats import codex_lines as lines
-from cachetui.ingest.formats.codex_lines import Context, Counts, Tally, Thread, UsageRecord
+from cachetui.ingest.formats.agents import codex_lines as lines
+from cachetui.ingest.formats.agents.codex_lines import Context, Counts, Tally, Thread, UsageRecord
 from cachetui.ingest.formats.reader import Label, Reader
 
 _COPYING = 0.5  # seconds between two lines, within which no call could have been made

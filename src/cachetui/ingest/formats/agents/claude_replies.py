@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from cachetui.ingest.exchange import Json
-from cachetui.ingest.formats.claude_lines import Line, Message
+from cachetui.ingest.formats.agents.claude_lines import Line, Message
 
 _SHORTEST_UNIQUE_ID = 16  # characters; some servers number their replies, or give them all one name
 _PROMPT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
