@@ -110,6 +110,7 @@ class Exchange(Struct, gc=False):
     response_headers: dict[str, Json] | None = None
     service_tier: str | None = None  # where the log knows it, and the response does not
     call_site: str | None = None  # the file and line that made the call; never indexed or shared
+    tags: dict[str, str] | None = None  # what the log says beside the call; never indexed or shared
 
 
 def http_status(value: Json) -> int | None:
