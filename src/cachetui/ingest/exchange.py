@@ -111,6 +111,7 @@ class Exchange(Struct, gc=False):
     service_tier: str | None = None  # where the log knows it, and the response does not
     call_site: str | None = None  # the file and line that made the call; never indexed or shared
     tags: dict[str, str] | None = None  # what the log says beside the call; never indexed or shared
+    part: int = 0  # tells apart the calls of one line
 
 
 def http_status(value: Json) -> int | None:

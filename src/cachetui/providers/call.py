@@ -113,6 +113,7 @@ class Call(Struct, gc=False, array_like=True):
     client: str = ""  # the coding agent that made it
     cleared: int | None = None  # tokens that the server says it took out of the prompt
     tags: int = 0  # a digest of them all. The library has their text
+    part: int = 0  # tells apart the calls of one line
     serial: int = 0  # its identity, which outlasts a move to another file or a fuller copy
     file: int = 0
     order: float = 0  # when to replay it: its start, or what stands in for one

@@ -74,6 +74,7 @@ class Digester:
             answer.charged,
             client,
             answer.cleared,
+            part=exchange.part,
         )
 
     def _long_writes(self, usage: Usage, outline: Outline) -> int:
