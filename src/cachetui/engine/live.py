@@ -99,5 +99,5 @@ class Live:
 
     def _update(self, progress: float | None) -> Update:
         findings = self._session.findings()
-        findings.prepare()
+        _ = findings.totals, findings.causes, findings.turns.largest_prompt  # so that drawing them costs nothing
         return Update(findings, progress)

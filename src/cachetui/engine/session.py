@@ -8,6 +8,7 @@ from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.replay import Replay
 from cachetui.analysis.summary.findings import Findings, Omissions
+from cachetui.analysis.summary.turns import Turns
 from cachetui.engine.batches import Batch
 from cachetui.engine.index import Index
 from cachetui.engine.ledger import Ledger, Place
@@ -38,6 +39,7 @@ class Session:
             self.prices.recall(stored[0])
         self._replay = self._new_replay()
         self._out_of_order = False  # the replay holds its turns as they arrived
+        self._turns = Turns()  # of the latest findings
         self._latest: Place = (0, (), 0)
         self._recounted: list[Call] | None = None  # while settling: the new replay has to hear of these too
 
@@ -111,12 +113,13 @@ class Session:
             turns.sort(key=lambda turn: turn.call.order)
         if self.since:
             turns = [turn for turn in turns if self._is_since(turn.call, self.since)]
+        self._turns = self._turns.succeeded_by(turns)
         problems = [Problem(name, None, why) for name, why in self.unreadable.items()]
         problems += [Problem(file.name, *problem) for file in self.library.files for problem in sorted(file.problems)]
         left_out = Counter(problem.message for problem in problems if problem.message in _LEFT_OUT)
         problems = sorted((each for each in problems if each.message not in _LEFT_OUT), key=lambda each: each.file)
         omissions = Omissions(sorted(self.passed_over), dict(left_out), self._ledger.copies)
-        return Findings(turns, problems, omissions, self._tree, self._replay.marker_cache.copy(), self.library)
+        return Findings(self._turns, problems, omissions, self._tree, self._replay.marker_cache.copy(), self.library)
 
     def save(self) -> None:
         if self.index is None:

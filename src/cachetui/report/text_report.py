@@ -1,6 +1,6 @@
 """The report for people: totals, causes by money, advice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import groupby, islice
@@ -130,7 +130,7 @@ def _by_day(findings: Findings) -> Iterator[RenderableType]:
         yield _spending(rows)
 
 
-def _spending(rows: list[tuple[list[Turn], str]]) -> Table:
+def _spending(rows: Sequence[tuple[list[Turn], str]]) -> Table:
     table = Table.grid(padding=(0, 2))
     for width in (9, 0, 0):
         table.add_column(justify="right", no_wrap=True, min_width=width)

@@ -1,8 +1,10 @@
 """What `tail --alert` rings for."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.outline import newest_first
 from cachetui.display import countdown, dollars
 from cachetui.explain.wording import headline
 
@@ -21,7 +23,7 @@ class Alerts:
             if turn.id not in self._breaks and _is_costly(turn.lost_usd, turn.verdict.lost):
                 self._breaks.add(turn.id)
                 yield headline(turn)
-        for conversation, _ in findings.outline[:_WATCHED]:
+        for conversation, _ in islice(newest_first(findings.billed), _WATCHED):
             turn = findings.conversations[conversation][-1]
             left, price = (turn.expires or now) - now, turn.lapse_cost(turn.cached)
             due = 0 < left <= WARNING and not conversation.is_side and _is_costly(price, turn.cached)

@@ -7,6 +7,7 @@ from rich.text import Text
 from textual import work
 
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.outline import newest_first
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.display import countdown, dollars, span
 from cachetui.explain.titles import Title, title_of
@@ -27,6 +28,7 @@ class ConversationList(RowList):
         self.as_of: Turn | None = None
         self._clock = clock
         self._findings: Findings | None = None
+        self._outline: list[tuple[Conversation, bool]] = []
         self._titles: dict[int, tuple[Title, int]] = {}  # with the number of turns when it was read
         self._untitled: dict[int, tuple[Conversation, Findings]] = {}
         self._fetching = False
@@ -34,13 +36,13 @@ class ConversationList(RowList):
 
     @property
     def selected(self) -> Conversation | None:
-        return self._findings.outline[self.cursor - 1][0] if self._findings and self.cursor else None
+        return self._outline[self.cursor - 1][0] if self.cursor else None
 
     def show(self, findings: Findings, selected: Conversation | None) -> None:
-        self._findings = findings
-        rows = (row for row, (conversation, _) in enumerate(findings.outline, 1) if conversation is selected)
+        self._findings, self._outline = findings, list(newest_first(findings.billed))
+        rows = (row for row, (conversation, _) in enumerate(self._outline, 1) if conversation is selected)
         cursor = next(rows, 0) if selected else 0
-        self.set_count(len(findings.outline) + 1, None if cursor == self.cursor else cursor)
+        self.set_count(len(self._outline) + 1, None if cursor == self.cursor else cursor)
 
     def tick(self) -> None:
         """Repaints only if a countdown has moved: most of the time, all have run out."""
@@ -63,7 +65,7 @@ class ConversationList(RowList):
         assert self._findings
         if index == 0:
             return spread(line(("All", "strong")), line((f"{self.count - 1:,} ", "muted")), width)
-        conversation, is_child = self._findings.outline[index - 1]
+        conversation, is_child = self._outline[index - 1]
         title, in_view = self.title(conversation), self.as_of and self.as_of.conversation is conversation
         name = line(("└ " * is_child, "muted"), (title.name, "accent" if in_view else ""))
         if title.project:

@@ -116,7 +116,7 @@ class MainScreen(Screen[None]):
         if self._following or cursor is None:
             cursor = len(turns) - 1
         whole = turns is findings.turns
-        scale = findings.largest_prompt if whole else max((turn.usage.prompt for turn in turns), default=1)
+        scale = findings.turns.largest_prompt if whole else max((turn.usage.prompt for turn in turns), default=1)
         self.turns.when_empty = chrome.why_empty(self._source, self.update, follows=self._clock is not None)
         self.turns.show(turns, scale, None if cursor == self.turns.cursor and not self._following else cursor)
         self._show_selected()

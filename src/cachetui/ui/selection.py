@@ -29,7 +29,7 @@ class Selection:
             self.cause = next((group for group in findings.causes if group.key == self.cause.key), None)
 
     def turns(self, findings: Findings) -> list[Turn]:
-        turns = findings.turns
+        turns: list[Turn] = findings.turns
         if self.cause:
             turns = sorted(self.cause.turns + self.cause.behind, key=lambda turn: turn.number)
         elif self.breaks_only:

@@ -1,0 +1,80 @@
+"""A list of turns that keeps its sums and its splits, and hands them on as the log grows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from itertools import chain
+from operator import indexOf, is_
+from typing import Any, TypeVar
+
+from cachetui.analysis.summary.tally import Tally, tally_of
+from cachetui.analysis.turn import Turn
+
+K = TypeVar("K", bound=Hashable)
+
+_SPLITS_KEPT = 16
+
+
+class Turns(list[Turn]):
+    """In the order sent. It is never changed once it is made."""
+
+    __slots__ = ("_largest_prompt", "_splits", "_tally")
+
+    def __init__(self, turns: Iterable[Turn] = ()) -> None:
+        super().__init__(turns)
+        self._tally: Tally | None = None
+        self._largest_prompt: int | None = None
+        self._splits: dict[Callable[[Turn], Any], dict[Any, Turns]] = {}
+
+    @property
+    def tally(self) -> Tally:
+        if self._tally is None:
+            self._tally = tally_of(self)
+        return self._tally
+
+    @property
+    def largest_prompt(self) -> int:
+        if self._largest_prompt is None:
+            self._largest_prompt = _largest_prompt(self)
+        return self._largest_prompt
+
+    def by(self, key: Callable[[Turn], K]) -> dict[K, "Turns"]:
+        """The split is kept under its key, so pass one that compares equal the next time."""
+        if key not in self._splits:
+            self._splits[key] = _split(self, key)
+        return self._splits[key]
+
+    def only(self, test: Callable[[Turn], bool]) -> "Turns":
+        return self.by(test).get(True) or Turns()
+
+    def succeeded_by(self, turns: list[Turn]) -> "Turns":
+        """Those turns, with all that was worked out for these. It costs as much as there is that differs."""
+        kept = indexOf(chain(map(is_, self, turns), [False]), False)
+        return self._changed(self[kept:], turns[kept:]) if kept else Turns(turns)
+
+    def _changed(self, dropped: list[Turn], added: list[Turn]) -> "Turns":
+        """`dropped` are its last turns."""
+        turns = Turns(self)
+        turns[len(self) - len(dropped) :] = added
+        if self._tally is not None:
+            turns._tally = self._tally.minus(tally_of(dropped)).plus(tally_of(added))
+        if self._largest_prompt is not None:
+            turns._largest_prompt = max(self._largest_prompt, _largest_prompt(added))
+        for key, before in list(self._splits.items())[-_SPLITS_KEPT:]:
+            parts = turns._splits[key] = before.copy()
+            gone, come = _split(dropped, key), _split(added, key)
+            for value in gone | come:
+                parts[value] = parts.get(value, Turns())._changed(gone.get(value, []), come.get(value, []))
+                if not parts[value]:
+                    del parts[value]
+        return turns
+
+
+def _split(turns: list[Turn], key: Callable[[Turn], K]) -> dict[K, Turns]:
+    parts: dict[K, Turns] = defaultdict(Turns)
+    for turn in turns:
+        parts[key(turn)].append(turn)
+    return dict(parts)
+
+
+def _largest_prompt(turns: list[Turn]) -> int:
+    return max([turn.usage.prompt for turn in turns], default=0)
