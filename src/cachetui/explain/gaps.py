@@ -1,0 +1,60 @@
+"""What the log leaves out of its requests, and how to get it logged."""
+
+from collections import Counter
+
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.turn import Turn
+from cachetui.display import counted
+from cachetui.ingest.gaps import Gap, Part
+
+_NAMES = {
+    Part.REQUEST: "the request",
+    Part.PROMPT: "the prompt",
+    Part.TOOLS: "the tools",
+    Part.SYSTEM: "the system prompt",
+    Part.MESSAGES: "the messages",
+    Part.MARKERS: "the cache markers",
+    Part.SETTINGS: "some settings",
+    Part.KEY_ORDER: "the order of keys",
+    Part.UNICODE: "how text was encoded",
+}
+_NOTHING = Part(0)
+_USAGE_ALONE = "no whole request in the log: judged on usage alone, with no diverging byte"
+
+
+def unlogged(findings: Findings) -> list[str]:
+    """One line for each kind of gap."""
+    gaps = Counter(
+        (turn.call.gap, turn.rules.markers) for turn in findings.billed if turn.call.gap or turn.prompt is None
+    )
+    remarks: Counter[str | None] = Counter()
+    for (gap, has_markers), count in gaps.items():
+        remarks[_about(gap, has_markers) if gap else _USAGE_ALONE] += count
+    return [f"{counted(count, 'turn')} with {remark}." for remark, count in remarks.items() if remark]
+
+
+def unlogged_parts(turn: Turn) -> Part:
+    """Of this turn or of its baseline: a comparison needs both."""
+    parts = _NOTHING
+    for each in (turn, turn.baseline or turn):
+        parts |= Part.REQUEST if each.prompt is None else each.call.gap.parts if each.call.gap else _NOTHING
+    return _that_matter(parts, turn.rules.markers)
+
+
+def named(parts: Part) -> str:
+    names = []
+    for part, name in _NAMES.items():
+        if part in parts:
+            names.append(name)
+            parts &= ~part
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def _about(gap: Gap, has_markers: bool) -> str | None:
+    if not (parts := _that_matter(gap.parts, has_markers)):
+        return None
+    return f"no record of {named(parts)}: {gap.why}" + (f". To log more, {gap.remedy}" if gap.remedy else "")
+
+
+def _that_matter(parts: Part, has_markers: bool) -> Part:
+    return parts if has_markers or Part.REQUEST in parts else parts & ~Part.MARKERS
