@@ -91,7 +91,7 @@ def test_a_cassette_that_is_played_again_later(lines, folder, report):
     assert counts(report(folder))[0] == 10
 
 
-@pytest.mark.parametrize("write", [formats.har, formats.litellm, formats.agents.claude_trace, formats.paired])
+@pytest.mark.parametrize("write", [formats.har, formats.litellm, formats.claude_trace, formats.paired])
 def test_two_tools_that_logged_the_same_calls(traffic, lines, folder, report, write):
     (folder / "ours").write_bytes(formats.jsonl(lines))
     (folder / "theirs").write_bytes(write([c | {"timestamp": stamp(formats.seconds(c) + 0.02)} for c in lines]))

@@ -198,6 +198,6 @@ def test_endless_noise_is_refused(lines, report, monkeypatch):
 
 
 def test_an_unanswered_call_in_claude_trace_is_a_failure(lines, report):
-    unanswered = json.loads(formats.agents.claude_trace(lines[:1])) | {"response": None}
-    result = report(formats.agents.claude_trace(lines[1:]) + formats.jsonl([unanswered]))
+    unanswered = json.loads(formats.claude_trace(lines[:1])) | {"response": None}
+    result = report(formats.claude_trace(lines[1:]) + formats.jsonl([unanswered]))
     assert (counts(result)[0], result["failures"][0]["error"]) == (3, "no response")

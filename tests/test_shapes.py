@@ -218,8 +218,8 @@ def _records():
     return {
         "exchange log": ("RequestLog", line | logged | {"duration_ms": 5, "first_byte_ms": 1}),
         "home-made": ("RequestLog", first(formats.home_made)),
-        "claude-trace": ("RequestLog", first(formats.agents.claude_trace)),
-        "claude-tap": ("RequestLog", first(formats.agents.claude_tap)),
+        "claude-trace": ("RequestLog", first(formats.claude_trace)),
+        "claude-tap": ("RequestLog", first(formats.claude_tap)),
         "a bare response": ("RequestLog", reply),
         "a batch result": ("RequestLog", {"custom_id": "a", "result": {"type": "succeeded", "message": reply}}),
         "a paired request": ("PairedLog", first(formats.paired)),

@@ -13,7 +13,7 @@ from traffic import Agent, Traffic, text
 
 import cachetui
 from cachetui.errors import UnreadableError
-from cachetui.ingest import documents
+from cachetui.ingest.containers import documents
 from cachetui.ingest.files import open_log
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.recognition import recognise
@@ -83,7 +83,7 @@ def recent_codex(folder):
 
 
 def export(folder):
-    return write_lines(folder / "export.json", [json.loads(formats.agents.claude_tap_export(calls()))])
+    return write_lines(folder / "export.json", [json.loads(formats.claude_tap_export(calls()))])
 
 
 def paths_in(node, path=()):

@@ -17,6 +17,7 @@ class LeftOut(StrEnum):
 
     NO_MODEL = "no call to a model, such as a token count or another endpoint"
     ANSWERED_FROM_A_CACHE = "answered by a gateway's own cache of responses"
+    NO_TOKENS = "a call with no tokens counted, such as one that failed or was aborted"
 
 
 class Problem(NamedTuple):

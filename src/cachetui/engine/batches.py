@@ -8,9 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from cachetui.errors import UnreadableError
+from cachetui.ingest.containers.layout import Layout
 from cachetui.ingest.files import MAX_LINE, open_log
 from cachetui.ingest.fingerprint import fingerprint
-from cachetui.ingest.recognition import Layout, recognise
+from cachetui.ingest.recognition import recognise
 from cachetui.ingest.scanner import Scanner
 from cachetui.providers.blocks import Block
 from cachetui.providers.call import Call

@@ -7,7 +7,7 @@ from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.library import LogFile
 from cachetui.providers.call import Call
 
-_Run = dict[int, int]  # the digests of the calls that have no time, by line
+_Run = dict[tuple[int, int], int]  # the digests of the calls that have no time, by line and part
 
 
 class Names:
@@ -15,22 +15,28 @@ class Names:
 
     def __init__(self, across_files: bool) -> None:
         self._across_files = across_files
-        self._runs: dict[tuple[int, int], list[_Run]] = defaultdict(list)  # by their first entry
+        self._runs: dict[object, list[_Run]] = defaultdict(list)  # by their first entry
         self._run_of: dict[int, _Run] = {}
+        self._given: dict[tuple[int, int, int], int] = {}  # to calls that may come again, by file, line and part
 
     def of(self, file: LogFile, calls: Sequence[Call]) -> list[int]:
         if not calls or is_from_transcript(calls[0]):
             return [hash(call.lineage and call.lineage.key) for call in calls]
-        # Where a response has a line of its own, the call can be read before it and again after.
-        final = FORMATS[file.layout.format].independent_lines
+        if FORMATS[file.layout.format].independent_lines:
+            return self._by_content(file, calls, final=True)
+        # Where a call is spread over lines, it can be read before the last of them and again after.
+        pairs = zip(calls, self._by_content(file, calls, final=False), strict=True)
+        return [self._given.setdefault((file.number, call.line, call.part), name) for call, name in pairs]
+
+    def _by_content(self, file: LogFile, calls: Sequence[Call], *, final: bool) -> list[int]:
         scope = self._across_files or (file.number,)
         digests = [hash((scope, call.started, _request(call), final and _reply(call))) for call in calls]
-        untimed = {call.line: digest for call, digest in zip(calls, digests, strict=True) if not call.started}
+        pairs = list(zip(calls, digests, strict=True))
+        untimed = {(call.line, call.part): digest for call, digest in pairs if not call.started}
         if not untimed:
             return digests
         run = id(self._run(file, untimed))
-        pairs = zip(calls, digests, strict=True)
-        return [digest if call.started else hash((run, call.line, digest)) for call, digest in pairs]
+        return [digest if call.started else hash((run, call.line, call.part, digest)) for call, digest in pairs]
 
     def _run(self, file: LogFile, calls: _Run) -> _Run:
         """Two runs of a program can make the same call. With no times, only a file that agrees throughout is a copy."""

@@ -13,8 +13,10 @@ from cachetui.engine.batches import Batch, Cursor, Part, read_part
 from cachetui.engine.loader import Loader, Source
 from cachetui.engine.session import Session
 from cachetui.errors import UnreadableError
-from cachetui.ingest.files import BUFFER, find, identity, is_at, reason
+from cachetui.ingest.containers.layout import Container, Layout
+from cachetui.ingest.files import BUFFER, find, identity, is_at, open_log, reason
 from cachetui.ingest.fingerprint import fingerprint
+from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.library import LogFile
 from cachetui.ingest.recognition import recognise
 from cachetui.ingest.tail import Found, Tail, signature
@@ -44,6 +46,7 @@ class Follower:
         found = sorted(find(roots, session.unreadable.__setitem__), key=lambda each: -each[1].st_mtime_ns)
         self._followed = {identity(*each): _Followed(Source(*each)) for each in found}
         self._active: OrderedDict[_Followed, None] = OrderedDict()
+        self._databases: set[str] = set()
         sources = [followed.source for followed in self._followed.values()]
         self.loader = Loader(sources, session.index, growing=follow, workers=workers, background=True)
 
@@ -73,7 +76,10 @@ class Follower:
                 changed |= self._update(followed, (followed.source.path, status))
                 if not status.st_nlink and time.time() - status.st_ctime > _DELETED_AND_QUIET:
                     _retire(followed)  # or its disk space would never be freed
-        for found in self.tail.look(everywhere=everywhere):
+        databases = find(
+            self._databases, self._session.unreadable.__setitem__
+        )  # their journals raise no event for them
+        for found in [*databases, *self.tail.look(everywhere=everywhere)]:
             known = self._followed.get(identity(*found))
             followed = known or self._followed.setdefault(identity(*found), _Followed(Source(*found)))
             changed |= self._update(followed, found, is_new=known is None)
@@ -92,9 +98,10 @@ class Follower:
     def _update(self, followed: _Followed, found: Found, *, is_new: bool = False) -> bool:
         path, status = found
         moved = path != followed.source.path and not is_at(followed.source.path, status)
-        if not (is_new or moved) and signature(status) == signature(followed.source.status):
+        known, source = followed.source, Source(path if moved else followed.source.path, status)
+        if not (is_new or moved) and (signature(status), source.journal) == (signature(known.status), known.journal):
             return False
-        followed.source = Source(path if moved else followed.source.path, status)
+        followed.source = source
         try:
             self._read(followed)
         except FileNotFoundError:
@@ -115,6 +122,10 @@ class Follower:
             finally:
                 if handle is not followed.handle:
                     handle.close()
+        if file and _is_revised_in_place(file.layout):
+            with suppress(UnreadableError):
+                self._read_again(followed, file)
+                return
         if file:
             file.replaced, file.problems = True, file.problems if file.layout.grows else []
         _retire(followed)
@@ -137,9 +148,20 @@ class Follower:
             self._take(followed, followed.cursor.read(stream, growing=True), followed.lines_before_cursor)
         return True
 
+    def _read_again(self, followed: _Followed, file: LogFile) -> None:
+        """A database's reader is kept, since it knows which rows it has had."""
+        file.path = file.name = followed.source.path
+        if followed.cursor is None or file.layout.container is not Container.DATABASE:
+            followed.cursor = Cursor(file.path, file.layout)
+        self._session.library.rereader.forget(file.number)
+        with open_log(file.path) as stream:
+            self._take(followed, followed.cursor.read(stream, growing=True), 0)
+
     def _take(self, followed: _Followed, batch: Batch, lines_before: int) -> None:
         followed.file = followed.file or self._session.open_file(followed.source, batch)
         if followed.file:
+            if followed.file.layout.container is Container.DATABASE:
+                self._databases.add(followed.file.path)
             self._session.take(followed.file, batch, lines_before)
             followed.offset, followed.lines, followed.fingerprint = (
                 batch.end,
@@ -160,6 +182,11 @@ class Follower:
                 if not os.path.samestat(os.fstat(followed.handle.fileno()), followed.source.status):
                     _retire(followed)
         return followed.handle
+
+
+def _is_revised_in_place(layout: Layout) -> bool:
+    """A session that is saved whole, again and again, stays the same log."""
+    return not (layout.has_lines or FORMATS[layout.format].independent_lines)
 
 
 def _retire(followed: _Followed) -> None:

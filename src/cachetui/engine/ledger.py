@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from cachetui.engine.copies import Names, is_answered, is_copy, is_from_transcript
 from cachetui.engine.witnesses import Witnesses, combined, is_another_witness
-from cachetui.ingest.library import Library, LogFile
+from cachetui.ingest.library import Library, LogFile, address_of
 from cachetui.providers.call import Call, Preamble, Route
 
 _MOMENT = 1e-6
@@ -101,11 +101,10 @@ class Ledger:
         if is_from_transcript(call):
             return is_copy(known, call)
         # A request log that says the same twice made the call twice.
-        lines = {known.file: known.line}
-        if copy := self._library.copies.get((known.file, known.line)):
-            file, line, *_ = copy
-            lines[file] = line
-        return lines[call.file] == call.line if call.file in lines else is_copy(known, call)
+        places = {known.file: (known.line, known.part)}
+        if copy := self._library.copies.get((known.file, known.line, known.part)):
+            places[copy.file] = copy.line, copy.part
+        return places[call.file] == (call.line, call.part) if call.file in places else is_copy(known, call)
 
     def _fuller(self, known: Call, call: Call) -> Call:
         if known.file == call.file:  # read again, perhaps with more lines
@@ -115,7 +114,7 @@ class Ledger:
             return replace(max(known, call, key=self._worth), serial=known.serial)
         if is_answered(call) and not is_answered(known):
             known, call = replace(call, serial=known.serial), known
-        self._library.copies[known.file, known.line] = call.file, call.line, call.offset, call.length
+        self._library.copies[known.file, known.line, known.part] = address_of(call)
         return known
 
     def _worth(self, call: Call) -> tuple[bool, bool, int, bool, float, str]:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from cachetui.engine.batches import Batch, Part, read_packed, unpack
 from cachetui.engine.index import Index
 from cachetui.errors import UnreadableError, UsageError
+from cachetui.ingest.files import journal_of
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.recognition import recognise
 from cachetui.ingest.scanner import TORN
@@ -35,6 +36,9 @@ class Source:
     stamp: str | None = None
     parts: list[Part] = field(default_factory=list)
     packed: list[bytes] | None = None  # from the index
+
+    def __post_init__(self) -> None:
+        self.journal = journal_of(self.path)
 
     @property
     def full_path(self) -> str:
@@ -99,7 +103,7 @@ class Loader:
             raise UsageError("reading stopped, most likely for lack of memory") from error
 
     def _plan(self, source: Source) -> None:
-        source.stamp = self._index.stamp(source.status) if self._index else None
+        source.stamp = self._index.stamp(source.status) if self._index and not source.journal else None
         if self._index and source.stamp:
             source.packed = self._index.get(source.full_path, source.stamp)
         source.parts = [Part(source.path)]

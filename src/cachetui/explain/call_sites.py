@@ -27,7 +27,7 @@ def _site_of(call: Call, library: Library) -> str | None:
     if not issubclass(FORMATS[library.files[call.file].layout.format], RequestLog):
         return None  # no other format has one, and a transcript would be reread whole
     try:
-        exchange = library.exchange(call.file, call.line, call.offset, call.length)
+        exchange = library.reread(call)
     except UnreadableError:
         return None
     is_the_same_call = exchange.started == call.started

@@ -13,7 +13,7 @@ class Search:
         self._library = library
         spellings = (json.dumps(query, ensure_ascii=escaped)[1:-1] for escaped in (False, True))
         self._needles = {spelling.encode(errors="replace").lower() for spelling in spellings}
-        self._holds: dict[tuple[int, int], bool] = {}
+        self._holds: dict[int, bool] = {}
 
     def matches(self, turn: Turn) -> bool:
         call, reason = turn.call, turn.verdict.reason
@@ -27,10 +27,10 @@ class Search:
 
     def _has_text(self, turn: Turn) -> bool:
         call = turn.call
-        if (call.file, call.line) not in self._holds:
+        if call.serial not in self._holds:
             try:
-                raw = self._library.raw(call.file, call.line, call.offset, call.length).lower()
+                raw = self._library.text(call).lower()
             except UnreadableError:
                 raw = b""
-            self._holds[call.file, call.line] = any(needle in raw for needle in self._needles)
-        return self._holds[call.file, call.line]
+            self._holds[call.serial] = any(needle in raw for needle in self._needles)
+        return self._holds[call.serial]

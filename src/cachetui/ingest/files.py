@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 MAX_UNPACKED = 64 * 2**30
+MAX_DOCUMENT = 2**30
 MAX_LINE = 2**28
 MAX_NOISE = 200_000  # lines in a row with no record among them
 TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
@@ -30,6 +31,8 @@ _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _NEVER_LOGS = {".git", ".gitignore", ".hg", ".venv", "node_modules", "__pycache__"}
 # Read through the body dump's index, or as part of their session.
 _COMPANION = re.compile(r"([0-9a-f-]{36}\.request|req_\w+\.response|agent-\w+\.meta)\.json$")
+# What else these agents keep beside their sessions is no log, and some of it is keys.
+_AGENT_FOLDER = re.compile(r"(gemini[/\\]tmp|openclaw[/\\]agents)[/\\][^/\\]+[/\\]?$")
 
 
 def find(roots: Iterable[str], complain: Callable[[str, str], None]) -> Iterator[tuple[str, os.stat_result]]:
@@ -58,14 +61,27 @@ def find(roots: Iterable[str], complain: Callable[[str, str], None]) -> Iterator
 
 
 def may_be_log(folder: str, name: str) -> bool:
+    if _AGENT_FOLDER.search(folder):
+        return name in ("chats", "sessions")
     if name.endswith(".response.json") and os.path.exists(os.path.join(folder, "index.jsonl")):  # noqa: PTH110, PTH118
         return False  # a body dump's, with a gateway's id
+    if name.endswith(("-wal", "-shm")):
+        return False  # read as part of their database
     return name not in _NEVER_LOGS and not (name.endswith(".json") and _COMPANION.match(name))
 
 
 def identity(path: str, status: os.stat_result) -> tuple[int, int] | str:
     """Survives a rename, on file systems that number their files."""
     return (status.st_dev, status.st_ino) if status.st_ino else path
+
+
+def journal_of(path: str) -> tuple[int, int] | None:
+    """The size and time of SQLite's write-ahead log, which takes the writes while the database stays as it is."""
+    try:
+        status = os.stat(f"{path}-wal")  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def is_at(path: str, status: os.stat_result) -> bool:
@@ -115,6 +131,9 @@ class _Unpacked(io.RawIOBase):
 
     def readable(self) -> bool:
         return True
+
+    def tell(self) -> int:
+        return self._size
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         try:

@@ -1,28 +1,34 @@
-"""The files that were read, and the way back to a call's bytes in them."""
+"""The files that were read, and the way back to a call in them."""
 
 import os
 import re
-import tempfile
-import threading
-from collections import OrderedDict
-from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import lru_cache
+from typing import Protocol
 
 from cachetui.errors import UnreadableError
-from cachetui.ingest import documents
+from cachetui.ingest.containers import database
+from cachetui.ingest.containers.layout import Layout
 from cachetui.ingest.exchange import Exchange
-from cachetui.ingest.files import BUFFER, is_at, open_log, read_span, reason
+from cachetui.ingest.files import is_at, open_log
 from cachetui.ingest.formats import FORMATS
-from cachetui.ingest.formats.reader import Label
-from cachetui.ingest.recognition import Layout
-from cachetui.ingest.scanner import Scanner
+from cachetui.ingest.formats.reader import DatabaseReader, Label
+from cachetui.ingest.rereading import Address, Rereader
 
 _ROTATED = re.compile(r"(?<=\.)(jsonl|ndjson|json|log)[.-][^/\\]*$")
-_WHOLE_FILES_KEPT = 6
-_ARCHIVES_KEPT = 16
 
-Span = tuple[int, int, int, int]  # file, line, offset and length
+
+class Logged(Protocol):
+    """A call, as far as it says where it was read."""
+
+    file: int
+    line: int
+    offset: int
+    length: int
+    part: int
+
+
+def address_of(call: Logged) -> Address:
+    return Address(call.file, call.line, call.offset, call.length, call.part)
 
 
 @dataclass(eq=False)
@@ -48,93 +54,58 @@ class LogFile:
 class Library:
     def __init__(self) -> None:
         self.files: list[LogFile] = []
-        self.copies: dict[tuple[int, int], Span] = {}  # where else a line stands, by its file and number
-        self._whole: OrderedDict[int, dict[int, Exchange]] = OrderedDict()
-        self._entries = lru_cache(_WHOLE_FILES_KEPT)(_entries)
-        self._unpacked: OrderedDict[int, _Unpacking] = OrderedDict()
-        self._lock = threading.RLock()  # the UI rereads while the log is still loading
+        self.copies: dict[tuple[int, int, int], Address] = {}  # where else a call stands, by its file, line and part
+        self.rereader = Rereader()
+        self._projects: dict[tuple[int, str], str] = {}
 
     def add(self, path: str, name: str, layout: Layout, status: os.stat_result) -> LogFile:
         self.files.append(LogFile(len(self.files), path, name, layout, status))
         return self.files[-1]
 
+    def reread(self, call: Logged) -> Exchange:
+        return self._reread(address_of(call))
+
     def exchange(self, number: int, line: int, offset: int, length: int) -> Exchange:
-        """After a rotation, a call is read from the copy that is left of it."""
-        if (number, line) in self.copies and not self.files[number].is_in_place:
-            number, line, offset, length = self.copies[number, line]
-        file = self.files[number]
-        if FORMATS[file.layout.format].independent_lines:
-            record = self._entry(file, line) if file.layout.document else self._bytes(file, offset, length)
-            found = Scanner(file.path, file.layout, lambda each: each).read_one(record)
-        else:
-            found = self._from_whole_file(file, line)
-        if found is None:
-            raise UnreadableError("has changed since it was read")
-        return found
+        return self._reread(Address(number, line, offset, length, 0))
 
-    def raw(self, number: int, line: int, offset: int, length: int) -> bytes:
-        """What the log holds of a call, for searching."""
-        file = self.files[number]
-        if file.layout.document or not FORMATS[file.layout.format].self_contained:
-            body = self.exchange(number, line, offset, length).request
-            values = (
-                (body.tools, body.system, *(body.messages if isinstance(body.messages, list) else ())) if body else ()
-            )
-            return b"".join(values)
-        return self._bytes(file, offset, length)
+    def record(self, number: int, line: int, offset: int, length: int) -> bytes:
+        """One record, as its reader was fed it."""
+        return self.rereader.record(self.files[number], Address(number, line, offset, length, 0))
 
-    def label(self, number: int) -> Label:
+    def label(self, number: int, session: str = "") -> Label:
+        """The `session` matters in a database, which holds many."""
         file = self.files[number]
+        reader = FORMATS[file.layout.format]
+        if issubclass(reader, DatabaseReader):
+            with database.connect(file.path, reader.tables) as connection:
+                return reader.label_in(connection, session)
         with open_log(file.path) as stream:
-            return FORMATS[file.layout.format].label(stream)
+            return reader.label(stream)
 
-    def _entry(self, file: LogFile, number: int) -> bytes:
-        with self._lock:  # or two threads would each parse the document
-            return self._entries(file).get(number, b"")
+    def project(self, number: int, session: str = "") -> str:
+        """Unlike a title, it never changes, so it is read once."""
+        key = number, "" if self.files[number].layout.has_lines else session
+        if key not in self._projects:
+            try:
+                self._projects[key] = self.label(number, session).project
+            except UnreadableError:
+                self._projects[key] = ""
+        return self._projects[key]
 
-    def _from_whole_file(self, file: LogFile, line: int) -> Exchange | None:
-        with self._lock:
-            exchanges = self._whole.pop(file.number, {})
-            if line not in exchanges:
-                with open_log(file.path) as stream:
-                    read = Scanner(file.path, file.layout, lambda each: each).read(stream)
-                exchanges = {exchange.line: exchange for exchange in read}
-            self._whole[file.number] = exchanges
-            if len(self._whole) > _WHOLE_FILES_KEPT:
-                self._whole.popitem(last=False)
-            return exchanges.get(line)
+    def _reread(self, at: Address) -> Exchange:
+        """After a rotation, a call is read from the copy that is left of it."""
+        if (copy := self.copies.get((at.file, at.line, at.part))) and not self.files[at.file].is_in_place:
+            at = copy
+        if found := self.rereader.exchange(self.files[at.file], at):
+            return found
+        raise UnreadableError("has changed since it was read")
 
-    def _bytes(self, file: LogFile, offset: int, length: int) -> bytes:
-        if not file.layout.archived:
-            return read_span(file.path, offset, length)
-        with self._lock:
-            copy = self._unpacked[file.number] = self._unpacked.get(file.number) or _Unpacking(file.path)
-            self._unpacked.move_to_end(file.number)
-            if len(self._unpacked) > _ARCHIVES_KEPT:
-                self._unpacked.popitem(last=False)[1].close()
-            return copy.read(offset, length)
-
-
-def _entries(file: LogFile) -> dict[int, bytes]:
-    with open_log(file.path) as stream:
-        return dict(enumerate(documents.entries(stream), 1))
-
-
-class _Unpacking:
-    """An archive cannot seek, so it is unpacked, as far as is needed, to a nameless private file."""
-
-    def __init__(self, path: str) -> None:
-        self._open = ExitStack()
-        self._archive = self._open.enter_context(open_log(path))
-        self._copy = self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self.close = self._open.close
-
-    def read(self, offset: int, length: int) -> bytes:
-        try:
-            self._copy.seek(0, os.SEEK_END)
-            while self._copy.tell() < offset + length and (piece := self._archive.read1(BUFFER)):
-                self._copy.write(piece)
-        except OSError as error:
-            raise UnreadableError(reason(error)) from error
-        self._copy.seek(offset)
-        return self._copy.read(length)
+    def text(self, call: Logged) -> bytes:
+        """What the log holds of a call, for searching."""
+        at, file = address_of(call), self.files[call.file]
+        reader = FORMATS[file.layout.format]
+        if file.layout.has_lines and reader.self_contained and not reader.shares_lines:
+            return self.rereader.span(file, at)
+        body = self._reread(at).request
+        messages = body and next((each for each in (body.messages, body.input, body.contents) if each), None)
+        return b"".join((body.tools, body.system, *(messages if isinstance(messages, list) else ()))) if body else b""

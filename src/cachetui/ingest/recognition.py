@@ -1,57 +1,112 @@
 """Tells a file's format from its content."""
 
 import codecs
-from collections.abc import Iterable
+import io
+import re
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 import msgspec
 
 from cachetui.errors import MALFORMED, UnreadableError
-from cachetui.ingest import documents
+from cachetui.ingest.containers import database, documents, rows
+from cachetui.ingest.containers.layout import Container, Layout
 from cachetui.ingest.decoding import mend
 from cachetui.ingest.exchange import Json
 from cachetui.ingest.files import MAX_LINE, MAX_NOISE, TOO_LONG, is_archive, open_log
 from cachetui.ingest.formats import FORMATS
+from cachetui.ingest.formats.reader import DatabaseReader, Reader
 
 _HEAD = 2**13
 _RECORDS_TO_RECOGNISE = 2000
 _FIELDS = msgspec.json.Decoder(dict[str, Json])
-
-
-class Layout(NamedTuple):
-    format: str
-    document: bool = False
-    archived: bool = False
-
-    @property
-    def grows(self) -> bool:
-        """Reading can go on from where it stopped."""
-        return not (self.document or self.archived)
-
-    @property
-    def splits(self) -> bool:
-        """Reading can start at any line."""
-        return self.grows and FORMATS[self.format].independent_lines
+_HEADER_ROW = re.compile(rb'("?[A-Za-z_][\w ./()-]*"?[,;\t]){3}[^{\n]*\n')
+_MENTIONED = "|".join(sorted({key for reader in FORMATS.values() for key in reader.mentions}))
+_MENTIONS_A_CALL = re.compile(rf'"({_MENTIONED})\\?"\s*:'.encode())
 
 
 def recognise(path: str, *, documents_too: bool = True) -> Layout | None:
     """None if the file is no log. Recognising a document means parsing all of it."""
     with open_log(path, _HEAD) as stream:
         head = stream.peek(_HEAD).removeprefix(codecs.BOM_UTF8)
-        if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0") and b"{" in head[:200]:
-            raise UnreadableError("is saved as UTF-16; save it as UTF-8")
-        if b"}\r{" in head and b"\n" not in head:
-            raise UnreadableError("has CR alone as its line end; save it with LF or CRLF")
-        if b"\0" in head.lstrip(b"\0")[:512]:
+        container = _container_of(head)
+        if container is None or not (documents_too or container is Container.LINES):
             return None
-        document = documents.is_document(head)
-        if document and not documents_too:
+        if container is Container.DATABASE:
+            return _database_layout(path, stream)
+        if container is Container.CSV:
+            name = _first_to_recognise((row for _, row in rows.rows(stream, lambda line, why: None)), "csv")
+            return Layout(name, container, is_archive(stream)) if name else None
+        if container is Container.DOCUMENT and not _mentions_a_call(path):
             return None
-        records = documents.entries(stream) if document else iter(partial(stream.readline, MAX_LINE), b"")
-        name = _format_of(islice(filter(_may_be_a_record, islice(records, MAX_NOISE)), _RECORDS_TO_RECOGNISE))
-        return Layout(name, document, is_archive(stream)) if name else None
+        lines = iter(partial(stream.readline, MAX_LINE), b"")
+        records = documents.entries(stream) if container is Container.DOCUMENT else lines
+        for record in _parsed(records):
+            if name := _listing_format(record):  # even on one line, it is a document
+                return Layout(name, Container.DOCUMENT, is_archive(stream))
+            if name := _first_to_recognise([record], "json"):
+                return Layout(name, container, is_archive(stream))
+    return None
+
+
+def _container_of(head: bytes) -> Container | None:
+    if head.startswith(database.MAGIC):
+        return Container.DATABASE
+    if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0") and b"{" in head[:200]:
+        raise UnreadableError("is saved as UTF-16; save it as UTF-8")
+    if b"}\r{" in head and b"\n" not in head:
+        raise UnreadableError("has CR alone as its line end; save it with LF or CRLF")
+    if b"\0" in head.lstrip(b"\0")[:512]:
+        return None
+    if documents.is_document(head):
+        return Container.DOCUMENT
+    return Container.CSV if _HEADER_ROW.match(head) else Container.LINES
+
+
+def _mentions_a_call(path: str) -> bool:
+    with open_log(path, _HEAD) as stream:
+        return bool(_MENTIONS_A_CALL.search(stream.read(documents.HEAD)))
+
+
+def _database_layout(path: str, stream: io.BufferedReader) -> Layout | None:
+    if is_archive(stream):
+        raise UnreadableError("is a compressed database; unpack it first")
+    tables = database.tables_in(path)
+    fitting = (name for name, each in FORMATS.items() if issubclass(each, DatabaseReader) and each.tables <= tables)
+    return next((Layout(name, Container.DATABASE) for name in fitting), None)
+
+
+def _listing_format(document: dict[str, Json]) -> str | None:
+    for name, reader in FORMATS.items():
+        if reader.listed_under and isinstance(listed := document.get(reader.listed_under), list):
+            records: list[Json] = [document | {reader.listed_under: []}, *listed[:_RECORDS_TO_RECOGNISE]]
+            if any(isinstance(record, dict) and _recognises(reader, record) for record in records):
+                return name
+    return None
+
+
+def _first_to_recognise(records: Iterable[dict[str, Json]], syntax: str) -> str | None:
+    for record in islice(records, _RECORDS_TO_RECOGNISE):
+        for name, reader in FORMATS.items():
+            if syntax in reader.syntaxes and _recognises(reader, record):
+                return name
+    return None
+
+
+def _recognises(reader: type[Reader], record: dict[str, Json]) -> bool:
+    try:
+        return reader.recognises(record)
+    except MALFORMED:
+        return False
+
+
+def _parsed(records: Iterable[bytes]) -> Iterator[dict[str, Json]]:
+    for data in islice(filter(_may_be_a_record, islice(records, MAX_NOISE)), _RECORDS_TO_RECOGNISE):
+        try:
+            yield _fields(data)
+        except MALFORMED:
+            continue
 
 
 def _may_be_a_record(data: bytes) -> bool:
@@ -60,18 +115,7 @@ def _may_be_a_record(data: bytes) -> bool:
     return b"{" in data
 
 
-def _format_of(records: Iterable[bytes]) -> str | None:
-    for data in records:
-        try:
-            fields = _parsed(data)
-            if name := next((name for name, reader in FORMATS.items() if reader.recognises(fields)), None):
-                return name
-        except MALFORMED:
-            continue
-    return None
-
-
-def _parsed(data: bytes) -> dict[str, Json]:
+def _fields(data: bytes) -> dict[str, Json]:
     try:
         return _FIELDS.decode(data)
     except ValueError:

@@ -8,12 +8,12 @@ from typing import BinaryIO, Generic, TypeVar
 import msgspec
 
 from cachetui.errors import MALFORMED, LeftOut, UnreadableError
-from cachetui.ingest import documents
+from cachetui.ingest.containers import CONTAINERS, Records
+from cachetui.ingest.containers.layout import Layout
 from cachetui.ingest.decoding import mend, prefix_of
 from cachetui.ingest.exchange import Exchange
 from cachetui.ingest.files import BUFFER, MAX_LINE, MAX_NOISE, TOO_LONG
 from cachetui.ingest.formats import FORMATS
-from cachetui.ingest.recognition import Layout
 from cachetui.ingest.times import time_in
 
 T = TypeVar("T")
@@ -47,30 +47,37 @@ class Scanner(Generic[T]):
         self.problems = problems
         self._convert = convert
         # Not through `self`: a reference cycle would keep every line of the file in memory.
-        self._reader = FORMATS[layout.format](path, lambda line, message: problems.append((line, message)))
+        self.reader = FORMATS[layout.format](path, lambda line, message: problems.append((line, message)))
         self._found: list[T] = []
         self._noise = 0
         self._logged_at: dict[int, str] = {}  # the time in a line's prefix, until its call is complete
 
     def read(self, stream: BinaryIO, *, until: float = float("inf"), growing: bool = False) -> list[T]:
         """Reads the lines that start before `until`. The half-written end of a `growing` file is left for later."""
+        if not self.layout.has_lines:
+            return self.read_records(CONTAINERS[self.layout.container](stream, self.reader))
         try:
-            if self.layout.document:
-                for number, data in enumerate(documents.entries(stream), 1):
-                    self._feed(data, number)
-            else:
-                self._read_lines(stream, until, growing)
+            self._read_lines(stream, until, growing)
         except UnreadableError as error:
             self.problems.append((self.lines + 1, str(error)))
-        for exchange in self._reader.flush():
+        return self._finish()
+
+    def read_records(self, records: Records) -> list[T]:
+        try:
+            for number, data in records:
+                if number:
+                    self._feed(data, number)
+                else:
+                    self.reader.begin(data)
+        except (UnreadableError, *MALFORMED) as error:
+            self.problems.append((0, _complaint(error)))
+        return self._finish()
+
+    def _finish(self) -> list[T]:
+        for exchange in self.reader.flush():
             self._keep(exchange)
         found, self._found = self._found, []
         return found
-
-    def read_one(self, record: bytes) -> T | None:
-        """For a format whose records stand alone."""
-        self._feed(record, 1)
-        return self._found.pop() if self._found else None
 
     def _read_lines(self, stream: BinaryIO, until: float, growing: bool) -> None:
         while self.offset < until and (data := stream.readline(MAX_LINE)):
@@ -95,36 +102,36 @@ class Scanner(Generic[T]):
         is_record = True
         try:
             try:
-                exchange = self._reader.feed(data, line, self.offset)
+                found = self.reader.feed(data, line, self.offset)
             except msgspec.DecodeError as error:
                 if isinstance(error, msgspec.ValidationError) and data.startswith(b"{"):
                     raise
-                exchange, is_record = self._feed_mended(data, line), b"{" in data
+                found, is_record = self._feed_mended(data, line), b"{" in data
         except (UnreadableError, *MALFORMED) as error:
-            exchange, is_record = None, False
+            found, is_record = None, False
             self.problems.append((line, _complaint(error)))
         self._noise = 0 if is_record else self._noise + 1 + len(data) // _NOISY_LINE
-        if exchange:
+        for exchange in _each(found):
             self._keep(exchange)
 
-    def _feed_mended(self, data: bytes, line: int) -> Exchange | None:
+    def _feed_mended(self, data: bytes, line: int) -> list[Exchange]:
         if not data.strip(_PADDING):
-            return None
+            return []
         try:
             mended = mend(data)
         except UnicodeError:
             raise
         except ValueError:
-            is_torn = not self.layout.document and not data.endswith(b"\n")
+            is_torn = self.layout.has_lines and not data.endswith(b"\n")
             raise UnreadableError(TORN if is_torn else "not valid JSON") from None
         if logged_at := time_in(prefix_of(data)[:_LONGEST_PREFIX].decode(errors="replace")):
             self._logged_at[line] = logged_at
-        exchange = self._reader.feed(mended, line, self.offset)
-        return exchange and msgspec.structs.replace(exchange, length=len(data))
+        found = _each(self.reader.feed(mended, line, self.offset))
+        return [msgspec.structs.replace(exchange, length=len(data)) for exchange in found]
 
     def _keep(self, exchange: Exchange) -> None:
         logged_at = self._logged_at.pop(exchange.line, None)
-        if logged_at and exchange.started is None and (when := self._reader.time(logged_at, exchange.line)):
+        if logged_at and exchange.started is None and (when := self.reader.time(logged_at, exchange.line)):
             exchange.started = when - (exchange.duration or 0)  # a line that knows its duration was written at the end
         try:
             if (kept := self._convert(exchange)) is not None:
@@ -133,6 +140,10 @@ class Scanner(Generic[T]):
                 self.problems.append((exchange.line, LeftOut.NO_MODEL))
         except (UnreadableError, *MALFORMED) as error:
             self.problems.append((exchange.line, _complaint(error)))
+
+
+def _each(found: Exchange | list[Exchange] | None) -> list[Exchange]:
+    return found if isinstance(found, list) else [found] if found else []
 
 
 def _is_whole(data: bytes) -> bool:

@@ -37,7 +37,8 @@ def _version(found: Found) -> tuple[object, int, int]:
 
 
 def _is_rotation(path: Path, of: Path) -> bool:
-    return path.parent == of.parent and path.name.startswith((f"{of.name}.", f"{of.name}-"))
+    named_after = path.parent == of.parent and path.name.startswith((f"{of.name}.", f"{of.name}-"))
+    return named_after and may_be_log(str(path.parent), path.name)
 
 
 class Tail(events.FileSystemEventHandler):

@@ -8,8 +8,8 @@ import msgspec
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode
-from cachetui.ingest.documents import MAX_DOCUMENT
 from cachetui.ingest.exchange import Body, Exchange, Json, Lineage
+from cachetui.ingest.files import MAX_DOCUMENT
 from cachetui.ingest.formats.reader import Reader
 
 T = TypeVar("T")

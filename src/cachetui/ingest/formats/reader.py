@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from datetime import tzinfo
-from typing import BinaryIO, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple
 
 from cachetui.errors import MALFORMED, LeftOut
 from cachetui.ingest.exchange import Exchange, Json
 from cachetui.ingest.times import epoch
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 
 class Label(NamedTuple):
@@ -18,7 +21,13 @@ class Label(NamedTuple):
 class Reader(ABC):
     independent_lines: ClassVar[bool] = True  # each record makes sense without those before it
     self_contained: ClassVar[bool] = True  # the result depends on no other file
+    spans_suffice: ClassVar[bool] = False  # though lines lean on each other, a call's own lines give it again
+    shares_lines: ClassVar[bool] = False  # a line can hold many calls
     zone: ClassVar[tzinfo | None] = None  # of a time that names none, where the format defines it
+    syntaxes: ClassVar[tuple[str, ...]] = ("json",)  # and "csv"
+    listed_under: ClassVar[str] = ""  # the key under which a document lists its records
+    # Keys of which a document has one near its start. No other document is parsed.
+    mentions: ClassVar[tuple[str, ...]] = ("messages", "contents", "input", "entries", "sessionId", "payload")
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         self.path = path
@@ -29,9 +38,12 @@ class Reader(ABC):
     def recognises(record: Json) -> bool:
         """Whether a parsed record, always an object, is of this format."""
 
+    def begin(self, header: bytes) -> None:  # noqa: B027
+        """Takes what a document holds beside the records that it lists."""
+
     @abstractmethod
-    def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        """Takes one record, and returns its call if the record completes one."""
+    def feed(self, data: bytes, line: int, offset: int) -> Exchange | list[Exchange] | None:
+        """Takes one record as JSON, and returns the calls that it completes. Those of one line differ in `part`."""
 
     def flush(self) -> Iterable[Exchange]:
         """The calls still open at the end of a read. A later read may return them again, more complete."""
@@ -52,3 +64,24 @@ class Reader(ABC):
         except MALFORMED:
             self.warn(line, "its time is ambiguous or in no known form, and is ignored; use ISO 8601 or epoch time")
             return None
+
+
+class DatabaseReader(Reader):
+    independent_lines = False
+    syntaxes = ()
+    tables: ClassVar[frozenset[str]]  # by which it is recognised, and beyond which it cannot read
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        return False
+
+    @abstractmethod
+    def rows(self, database: "Connection", only: int | None = None) -> Iterable[tuple[int, bytes]]:
+        """The records that changed since it was last asked, or `only` those that the call at that line needs.
+
+        Each has a lasting number, which stands for its line.
+        """
+
+    @staticmethod
+    def label_in(database: "Connection", session: str) -> Label:
+        return Label()

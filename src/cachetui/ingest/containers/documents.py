@@ -1,4 +1,4 @@
-"""Files that are one JSON document and not one record a line: arrays, HAR, claude-tap's export, jq's output."""
+"""Files that are JSON documents and not one record a line: arrays, HAR, exports, pages of an API, jq's output."""
 
 import codecs
 import re
@@ -12,16 +12,16 @@ from msgspec import Raw, Struct
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.decoding import decode
 from cachetui.ingest.exchange import ABSENT
+from cachetui.ingest.files import MAX_DOCUMENT
+from cachetui.ingest.formats.reader import Reader
 
-MAX_DOCUMENT = 2**30
-_HEAD = 2**22  # tools and system may come before the first message
+HEAD = 2**22  # tools and system may come before the first message
 _TOO_LARGE = f"one JSON document over the limit of {MAX_DOCUMENT >> 30} GiB; write a record a line"
+_DAMAGED = "looks like one JSON document, but is damaged or cut short"
 
 _WRAPPED = re.compile(rb'\s*\{\s*("log"\s*:\s*\{|"__claude_tap_compact)')
 _PRETTY_OR_ARRAY = re.compile(rb'\s*(\[\s*\{\s*"|\{[ \t\r]*\n\s*")')
-_MENTIONS_A_CALL = re.compile(rb'"(messages|contents|input|entries|sessionId|payload)\\?"\s*:')
 _BLOB_REFERENCE = re.compile(rb'\{\s*"__claude_tap_blob_ref__"\s*:\s*\{[^{}]*?"hash"\s*:\s*"([^"]*)"[^{}]*\}\s*\}')
-_CLOSES_AN_OBJECT = b"\n}"  # only at the top level of pretty-printed JSON
 
 
 class _HarLog(Struct):
@@ -40,6 +40,8 @@ class _Wrapper(Struct):
 
 
 _ARRAY = msgspec.json.Decoder(list[Raw])
+_OBJECT = msgspec.json.Decoder(dict[str, Raw])
+_VALUES = msgspec.json.Decoder(Raw)
 _WRAPPER = msgspec.json.Decoder(_Wrapper)
 _TAP_ENTRY = msgspec.json.Decoder(_TapEntry)
 
@@ -48,24 +50,53 @@ def is_document(head: bytes) -> bool:
     return bool(_WRAPPED.match(head) or _PRETTY_OR_ARRAY.match(head))
 
 
+def records(stream: BinaryIO, reader: Reader) -> Iterator[tuple[int, bytes]]:
+    number = 0
+    for entry in entries(stream):
+        header, listed = split(entry, reader.listed_under)
+        if header:
+            yield 0, header
+        for record in listed:
+            number += 1
+            yield number, bytes(record)
+
+
+def split(entry: bytes, key: str) -> tuple[bytes, list[Raw]]:
+    """An entry without the records that it lists under the key, and those. With no such list it is one itself."""
+    try:
+        fields = decode(_OBJECT, entry) if key else {}
+        if key in fields:
+            return msgspec.json.encode(fields | {key: []}), _ARRAY.decode(fields[key])
+    except MALFORMED:
+        pass  # for the reader to report
+    return b"", [Raw(entry)]
+
+
 def entries(stream: BinaryIO) -> Iterator[bytes]:
-    head = stream.read(_HEAD).removeprefix(codecs.BOM_UTF8).lstrip()
-    if not _MENTIONS_A_CALL.search(head):
-        return
-    data = bytearray(head)
-    while piece := stream.read(_HEAD):
+    data = bytearray(stream.read(HEAD).removeprefix(codecs.BOM_UTF8).lstrip())
+    while piece := stream.read(HEAD):
         data += piece
         if len(data) > MAX_DOCUMENT:
             raise UnreadableError(_TOO_LARGE)
     try:
-        if data.startswith(b"["):
-            yield from map(bytes, decode(_ARRAY, data))
-        elif not _WRAPPED.match(data) and data.count(_CLOSES_AN_OBJECT) > 1:
-            yield from (bytes(text) + b"}" for text in data.split(_CLOSES_AN_OBJECT) if text.strip())
-        else:
+        if _WRAPPED.match(data):
             yield from _unwrap(data)
+            return
+        for value in _values(data):
+            yield from map(bytes, _ARRAY.decode(value) if memoryview(value)[0] == ord("[") else [value])
     except MALFORMED as error:
-        raise UnreadableError("looks like one JSON document, but is damaged or cut short") from error
+        raise UnreadableError(_DAMAGED) from error
+
+
+def _values(data: bytearray) -> list[Raw]:
+    """One after another, however they are laid out."""
+    try:
+        return _VALUES.decode_lines(data)
+    except msgspec.DecodeError:
+        if not data.startswith(b"{") or data.count(b"\n}") < 2:
+            return [decode(_VALUES, data)]
+    # Pretty-printed records, of which the good ones can still be read. Only the top level closes at a line's start.
+    return [Raw(bytes(text) + b"}") for text in data.split(b"\n}") if text.strip()]
 
 
 def _unwrap(data: bytearray) -> Iterator[bytes]:
