@@ -95,7 +95,7 @@ def test_the_calls_of_one_record_are_counted_and_reread_apart(tmp_path, report, 
     turns = report(folder)["turns"]
     assert [turn["line"] - first for turn in turns] == [0, 0, 1, 1]
     assert [turn["cause"] for turn in turns[1:]] == [None, None, "system_changed"]
-    assert turns[3]["path"] == "system[0]"
+    assert turns[3]["divergence"]["path"].startswith("system[0]")
     assert [path.name for path in folder.iterdir()] == ["log"]
 
 
