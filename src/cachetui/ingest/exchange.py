@@ -6,6 +6,8 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import encode
 
+from cachetui.ingest.gaps import Gap
+
 Json = Any
 ABSENT = Raw(b"null")
 UNANSWERED = {"error": {"type": "no response"}}  # from a tool that logs every response that it gets
@@ -92,6 +94,17 @@ class Lineage(Struct, gc=False, array_like=True):
     events: tuple[str, ...] = ()  # what happened in between; see `analysis.verdict`
 
 
+class Span(Struct, gc=False, array_like=True):
+    """A call's place in a trace, as hashes."""
+
+    trace: int
+    id: int
+    parent: int
+    emitter: int  # the library that wrote it, which writes one record for a call
+    thread: int = 0  # the same for calls that may be one conversation
+    awaits_tools: bool = False  # the reply ends by calling one
+
+
 class Exchange(Struct, gc=False):
     line: int
     offset: int  # the bytes of the file that belong to this call
@@ -106,7 +119,8 @@ class Exchange(Struct, gc=False):
     first_byte: float | None = None
     request_id: str | None = None
     lineage: Lineage | None = None
-    gap: str | None = None  # what this format leaves out of the request
+    gap: Gap | None = None
+    span: Span | None = None
     response_headers: dict[str, Json] | None = None
     service_tier: str | None = None  # where the log knows it, and the response does not
     call_site: str | None = None  # the file and line that made the call; never indexed or shared

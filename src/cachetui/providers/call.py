@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from cachetui.ingest.exchange import Lineage
+from cachetui.ingest.exchange import Lineage, Span
+from cachetui.ingest.gaps import Gap
 
 TOOLS, SYSTEM, MESSAGES = range(3)
 LAYERS = ("tools", "system", "messages")
@@ -106,12 +107,13 @@ class Call(Struct, gc=False, array_like=True):
     first_byte: float | None = None
     failure: str | None = None
     diagnosis: str | None = None  # the provider's own word on a miss
-    gap: str | None = None
+    gap: Gap | None = None
     advisors: tuple[tuple[str, Usage], ...] = ()  # other models that the call consulted
     declined: tuple[tuple[str, Usage], ...] = ()  # billed attempts of the models that refused it before a fallback
     charged: float | None = None  # US dollars, where the response states them
     client: str = ""  # the coding agent that made it
     cleared: int | None = None  # tokens that the server says it took out of the prompt
+    span: Span | None = None
     tags: int = 0  # a digest of them all. The library has their text
     part: int = 0  # tells apart the calls of one line
     serial: int = 0  # its identity, which outlasts a move to another file or a fuller copy

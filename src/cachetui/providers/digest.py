@@ -74,6 +74,7 @@ class Digester:
             answer.charged,
             client,
             answer.cleared,
+            exchange.span,
             part=exchange.part,
         )
 

@@ -16,6 +16,7 @@ from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import counted, dollars
 from cachetui.explain import notes
 from cachetui.explain.explanation import explain_cause
+from cachetui.explain.gaps import unlogged
 from cachetui.report import styled
 
 _WIDTH = 100
@@ -66,6 +67,7 @@ def notes_of(review: Review) -> Iterator[str]:
         cost = _amount(sum(turn.verdict.lost for turn in trims), sum(turn.lost_usd or 0 for turn in trims))
         yield f"history is trimmed in large, rare steps, which passes. It loses {cost}, at {_places(findings, trims)}."
     yield from notes.doubts(findings)
+    yield from unlogged(findings)
     if short := sum(map(evidence.is_too_short, findings.billed)):
         yield f"{counted(short, 'turn')} too short for the model to cache, where no break can show."
     if review.clocks.is_of_a_sample:
