@@ -7,6 +7,7 @@ from msgspec import Raw, Struct
 from msgspec.json import encode
 
 from cachetui.ingest.gaps import Gap
+from cachetui.ingest.pieces import Pieces
 
 Json = Any
 ABSENT = Raw(b"null")
@@ -126,6 +127,7 @@ class Exchange(Struct, gc=False):
     call_site: str | None = None  # the file and line that made the call; never indexed or shared
     tags: dict[str, str] | None = None  # what the log says beside the call; never indexed or shared
     part: int = 0  # tells apart the calls of one line
+    pieces: Pieces | None = None  # what a transcript shows to have entered the prompt
 
 
 def http_status(value: Json) -> int | None:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from cachetui.ingest.exchange import Lineage, Span
 from cachetui.ingest.gaps import Gap
+from cachetui.ingest.pieces import Pieces
 
 TOOLS, SYSTEM, MESSAGES = range(3)
 LAYERS = ("tools", "system", "messages")
@@ -116,6 +117,7 @@ class Call(Struct, gc=False, array_like=True):
     span: Span | None = None
     tags: int = 0  # a digest of them all. The library has their text
     part: int = 0  # tells apart the calls of one line
+    pieces: Pieces | None = None
     serial: int = 0  # its identity, which outlasts a move to another file or a fuller copy
     file: int = 0
     order: float = 0  # when to replay it: its start, or what stands in for one

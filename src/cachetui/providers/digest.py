@@ -76,6 +76,7 @@ class Digester:
             answer.cleared,
             exchange.span,
             part=exchange.part,
+            pieces=exchange.pieces,
         )
 
     def _long_writes(self, usage: Usage, outline: Outline) -> int:
