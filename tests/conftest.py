@@ -21,6 +21,7 @@ def scratch_home(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(f"{provider}_BASE_URL", "http://127.0.0.1:9")
     monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", "http://127.0.0.1:9")
     for name in (
+        *("XDG_DATA_HOME", "OPENCODE_DB", "GEMINI_CLI_HOME", "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
         "NO_COLOR",
         "FORCE_COLOR",
         "ANTHROPIC_AUTH_TOKEN",

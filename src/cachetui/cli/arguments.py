@@ -9,7 +9,7 @@ from cachetui import __version__
 
 _EXAMPLES = """\
 examples:
-  cachetui                             follow your own Claude Code and Codex sessions
+  cachetui                             follow your own coding agents' sessions
   cachetui demo                        see it at work, with no key and no network
   cachetui record -- python agent.py   log a program's LLM calls to ./logs
   cachetui tail logs/                  watch them live

@@ -93,6 +93,7 @@ class Lineage(Struct, gc=False, array_like=True):
     agent: str = ""  # empty on the main thread
     previous: str | None = None  # the key of the call before it
     events: tuple[str, ...] = ()  # what happened in between; see `analysis.verdict`
+    inherited: bool = False  # a fork copied it from its parent
 
 
 class Span(Struct, gc=False, array_like=True):
@@ -128,6 +129,7 @@ class Exchange(Struct, gc=False):
     tags: dict[str, str] | None = None  # what the log says beside the call; never indexed or shared
     part: int = 0  # tells apart the calls of one line
     pieces: Pieces | None = None  # what a transcript shows to have entered the prompt
+    summed: bool = False  # its usage is that of many calls
 
 
 def http_status(value: Json) -> int | None:

@@ -33,6 +33,7 @@ class Usage(Struct, gc=False, array_like=True):
     first_pass: "Usage | None" = None
     file_searches: int = 0
     media: tuple[tuple[str, int], ...] = ()  # how many of the tokens above are not text, by the name of their price
+    summed: bool = False  # over many calls, so it tells of no one prompt
 
     @property
     def prompt(self) -> int:

@@ -30,6 +30,8 @@ class Digester:
         if not runs_a_model or _creates_a_cache(exchange.response):
             return None
         answer, body = read_answer(exchange.response), exchange.request
+        if exchange.summed and answer.usage:
+            answer.usage.summed = True
         asked = model_in_url or (str(body.model or body.modelId or "")[:200] if body else "")
         model = answer.model or asked
         outline, dialect_name, caching, lineage = None, "", "", exchange.lineage
