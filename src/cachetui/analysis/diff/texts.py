@@ -52,8 +52,7 @@ class Texts:
 
     @cached_property
     def _exchange(self) -> Exchange:
-        call = self.turn.call
-        return self._library.exchange(call.file, call.line, call.offset, call.length)
+        return self._library.reread(self.turn.call)
 
     @property
     def _body(self) -> Body:
