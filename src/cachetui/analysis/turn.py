@@ -6,10 +6,13 @@ from cachetui.analysis.cache.entries import Entry, IdleEntry
 from cachetui.analysis.prompt import Prompt
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.analysis.verdict.outcome import ALL_NEW, Verdict
+from cachetui.ingest.gaps import Part
 from cachetui.providers.blocks import Block
 from cachetui.providers.call import HOUR, Call, Usage
 from cachetui.providers.rates import Rates
 from cachetui.providers.rules import Rules
+
+_HIDES_MARKERS = Part.MARKERS | Part.PROMPT
 
 
 class Conversation(Struct, frozen=True, eq=False, gc=False):
@@ -39,6 +42,15 @@ class Request(Struct, frozen=True, eq=False):
     @property
     def session(self) -> str:
         return self.call.lineage.session if self.call.lineage else ""
+
+    def lacks(self, parts: Part) -> bool:
+        """Whether its reader says that the log leaves out any of these."""
+        return self.call.gap is not None and bool(self.call.gap.parts & parts)
+
+    @property
+    def shows_markers(self) -> bool:
+        """If not, the markers of its prompt are assumed. A layer that is left out takes its markers with it."""
+        return self.prompt is not None and not self.lacks(_HIDES_MARKERS)
 
     def since(self, earlier: "Request") -> float | None:
         return self.call.started - earlier.call.started if self.call.started and earlier.call.started else None
