@@ -6,6 +6,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.display import counted
+from cachetui.explain.gaps import unlogged
 from cachetui.providers.prices import priced_as
 
 _FILES_NAMED = 3
@@ -16,15 +17,10 @@ _STREAM_USAGE = "A stream has none without stream_options.include_usage (stream_
 def notes(findings: Findings) -> list[str]:
     turns = findings.billed
     unpriced = Counter(priced_as(turn.call) for turn in turns if turn.cost is None and turn.read is not None)
-    gaps = Counter(turn.call.gap for turn in turns if turn.call.gap or turn.prompt is None)
-    models, usage_only = ", ".join(model for model, _ in unpriced.most_common(3)), gaps.pop(None, 0)
-    remarks = [
-        (unpriced.total(), f"no price ({models}): counted in tokens, and left out of the dollars"),
-        (usage_only, "no whole request in the log: judged on usage alone, with no diverging byte"),
-        *((count, f"no record of {gap}") for gap, count in gaps.items()),
-    ]
-    lines = [f"{counted(count, 'turn')} with {remark}." for count, remark in remarks if count]
-    return doubts(findings) + lines + unread(findings)
+    models = ", ".join(model for model, _ in unpriced.most_common(3))
+    remark = f"with no price ({models}): counted in tokens, and left out of the dollars."
+    prices = [f"{counted(unpriced.total(), 'turn')} {remark}"] if unpriced else []
+    return doubts(findings) + prices + unlogged(findings) + unread(findings)
 
 
 def doubts(findings: Findings) -> list[str]:
