@@ -14,6 +14,8 @@ def read_answer(logged: Json) -> Answer:
     answer, get = _bill(response), response.fields.get
     answer.id = label(get("id") or get("responseId") or get("response_id"))
     answer.model = answer.model or label(get("model") or get("modelVersion") or get("model_version"))
+    if not (answer.server or (answer.id or "").startswith("msg_")):
+        local.note_server(answer, response)
     if answer.usage:
         answer.charged = charged(response.counts)
     if not answer.tier and (tier := get("service_tier") or get("serviceTier")):
