@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from cachetui.errors import UsageError
 from cachetui.locations import config_folder
 from cachetui.providers.call import Route
+from cachetui.providers.servers import SERVERS
 
 Count = Annotated[int, Meta(ge=1)]
 Price = Annotated[float, Meta(ge=0, le=1e9)]
@@ -52,10 +53,17 @@ class RuleEntry(Entry, kw_only=True):
     keyed_on: tuple[str, ...] | None = None
     reads_count_to_limit: bool | None = None
     self_hosted: bool | None = None
+    server: str | None = None
+    cache_tokens: Count | None = None
     price_factor: Price | None = None
     long_write_factor: Price | None = None
     search_fee: Price | None = None
     one_search_fee: bool | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.server is not None and self.server not in SERVERS:
+            raise ValueError(f"{self.server!r} is not one of the servers {', '.join(SERVERS)}")
 
     def matches(self, family: str, route: Route) -> bool:
         return self.caching in (None, route.caching) and super().matches(family, route)
@@ -87,12 +95,13 @@ class Config(Struct):
     built_in_rules: list[RuleEntry]
     rules: list[RuleEntry]
     prices: list[PriceEntry]
+    server: str | None = None  # as the command line names it
 
 
-def load_config() -> Config:
+def load_config(server: str | None = None) -> Config:
     path = config_folder() / "config.toml"
     user = _read(path) if path.is_file() else _File()
-    return Config(_read(Path(__file__).with_name("rules.toml")).rules, user.rules, user.prices)
+    return Config(_read(Path(__file__).with_name("rules.toml")).rules, user.rules, user.prices, server)
 
 
 def _read(path: Path) -> _File:

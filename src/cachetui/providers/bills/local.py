@@ -9,7 +9,6 @@ from cachetui.providers.bills.answer import Answer, Count
 from cachetui.providers.bills.response import Response
 from cachetui.providers.call import Usage
 from cachetui.providers.servers import LLAMA_CPP, OLLAMA, SGLANG, VLLM
-from cachetui.providers.shapes import member
 
 _FINGERPRINTS = ((re.compile("vllm-"), VLLM), (re.compile("fp_ollama$"), OLLAMA), (re.compile(r"b\d+-\w+$"), LLAMA_CPP))
 # Behind Anthropic's API they have no fingerprint, but keep the ids that they give chat completions.
@@ -78,8 +77,8 @@ def _server_of(response: Response) -> str:
                 return server.name
     if "kv_transfer_params" in fields:
         return VLLM.name
-    if member(fields.get("metadata"), "weight_version") or (
-        type(logged) is str and '"matched_stop"' in logged[-_LAST_EVENTS:]
-    ):
-        return SGLANG.name
-    return ""
+    if type(logged) is str:
+        return SGLANG.name if '"matched_stop"' in logged[-_LAST_EVENTS:] else ""
+    choices = fields.get("choices")
+    from_sglang = type(choices) is list and choices and type(choices[0]) is dict and "matched_stop" in choices[0]
+    return SGLANG.name if from_sglang else ""

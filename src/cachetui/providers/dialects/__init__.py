@@ -2,6 +2,7 @@
 
 from cachetui.ingest.exchange import ABSENT, Body, Exchange
 from cachetui.providers.dialects.anthropic import Anthropic, AnthropicCompatible
+from cachetui.providers.dialects.completions import Completions
 from cachetui.providers.dialects.converse import Converse
 from cachetui.providers.dialects.dialect import Dialect
 from cachetui.providers.dialects.gemini import Gemini
@@ -9,19 +10,30 @@ from cachetui.providers.dialects.gemini_interactions import GeminiInteractions
 from cachetui.providers.dialects.openai_chat import OpenAIChat
 from cachetui.providers.dialects.openai_responses import OpenAIResponses
 
-_ALL = (Anthropic(), AnthropicCompatible(), Converse(), Gemini(), GeminiInteractions(), OpenAIChat(), OpenAIResponses())
+_ALL = (
+    Anthropic(),
+    AnthropicCompatible(),
+    Completions(),
+    Converse(),
+    Gemini(),
+    GeminiInteractions(),
+    OpenAIChat(),
+    OpenAIResponses(),
+)
 DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in _ALL}
 
 
 def dialect_of(exchange: Exchange, body: Body, on_claude: bool) -> Dialect:
     """By the URL where the log has one, and by the shape of the request otherwise."""
     url = exchange.url
+    if not body.has_prompt:
+        return DIALECTS["completions"]
     if not isinstance(body.messages, list):
         if body.contents is not None:
             return DIALECTS["gemini"]
         to_gemini = "/interactions" in url or ("/responses" not in url and str(body.model).startswith("gemini"))
         return DIALECTS["gemini-interactions" if to_gemini else "openai-responses"]
-    if "/completions" in url:
+    if "/completions" in url or url.endswith("/api/chat"):
         return DIALECTS["openai-chat"]
     if "/converse" in url or body.modelId or body.inferenceConfig or body.toolConfig is not ABSENT:
         return DIALECTS["converse"]
