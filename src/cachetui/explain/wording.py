@@ -5,7 +5,10 @@ from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import diagnosed
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.display import dollars, span, tokens
+from cachetui.explain.gaps import named, unlogged_parts
+from cachetui.ingest.gaps import Part
 
+_LAYERS = {Part.TOOLS: "tools", Part.SYSTEM: "system prompt", Part.MESSAGES: "messages"}
 # These go with a drop too rarely to be blamed for one.
 _MENTIONED = {
     "tool_list": "the list of deferred tools changed",
@@ -67,8 +70,13 @@ def ruled_out(turn: Turn) -> list[str]:
         checked.append(f"expiry (idle {span(max(0, turn.idle))})")
     if not (turn.prompt and baseline.prompt):
         return [*checked, "compaction", "a restart"] if call.client and turn.rules.markers else checked
-    checked += ["a change in the tools or messages" if call.gap else "a change in the prompt", "a setting"]
-    if turn.rules.markers and not call.gap:
+    lacking = unlogged_parts(turn)
+    if layers := [name for part, name in _LAYERS.items() if part not in lacking]:
+        what = "the prompt" if len(layers) == len(_LAYERS) else f"the {' or '.join(layers)}"
+        checked.append(f"a change in {what}" + (", as logged" if lacking & (Part.KEY_ORDER | Part.UNICODE) else ""))
+    if Part.SETTINGS not in lacking:
+        checked.append("a setting")
+    if turn.rules.markers and turn.shows_markers and baseline.shows_markers:
         checked += ["the markers", "the lookback"]
     if call.route.upstream and baseline.call.route.upstream:
         checked.append("another upstream")
@@ -78,7 +86,7 @@ def ruled_out(turn: Turn) -> list[str]:
 
 
 def not_in_the_log(turn: Turn) -> list[str]:
-    missing = [turn.call.gap] if turn.call.gap else [] if turn.prompt else ["the request"]
+    missing = [named(lacking)] if (lacking := unlogged_parts(turn)) else []
     if turn.idle is None:
         missing.append("times")
     if turn.rules.self_hosted:

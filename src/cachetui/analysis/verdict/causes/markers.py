@@ -47,7 +47,7 @@ class NoMarker(Cause):
         turn, outline = facts.turn, facts.turn.call.outline
         if outline and outline.switched_off:
             yield Reason(cls, path=outline.switched_off)
-        elif turn.rules.markers and turn.prompt and not turn.prompt.markers and not turn.call.gap:
+        elif turn.rules.markers and turn.prompt and not turn.prompt.markers and turn.shows_markers:
             yield Reason(cls)
 
     @classmethod
