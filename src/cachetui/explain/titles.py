@@ -30,9 +30,9 @@ def title_of(conversation: Conversation, findings: Findings) -> Title:
     first, tree, library = findings.conversations[conversation][0], findings.tree, findings.library
     name = project = ""
     with suppress(UnreadableError):
-        if first.call.lineage and first.call.lineage.client:
-            name, project = library.label(first.call.file)
-            if first.call.lineage.agent == first.call.lineage.key:  # it shares its parent's file, and that label
+        if (lineage := first.call.lineage) and lineage.client:
+            name, project = library.label(first.call.file, lineage.agent or lineage.session)
+            if lineage.agent == lineage.key:  # it shares its parent's file, and that label
                 name = "subagent" if first.call.id else "side call"
         name = name or _from_prompt(first, tree, library)
     name = shorten(_TAG.sub(" ", name[: 8 * _LENGTH]), _LENGTH) or first.call.route.model or conversation.id

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from cachetui.ingest.exchange import Body, Json, Lineage
 from cachetui.providers.dialects.anthropic import ATTRIBUTION
@@ -16,28 +17,49 @@ _ATTRIBUTION_BLOCK = re.compile(rb'\s*(?:\[\s*\{[^{}]*?)?"' + _STAMP + rb'([^"]*
 _FIRST_BLOCK = 400  # bytes
 
 
+class Place(NamedTuple):
+    """Where an agent keeps sessions."""
+
+    variable: str | None  # names the base folder
+    default: str | None  # for that folder, under the user's home
+    inside: str = ""
+    others: str | None = None  # a pattern for more files beside it
+    renamed_by: str | None = None  # a variable with one more, as a name or a whole path
+
+    @property
+    def paths(self) -> list[Path]:
+        """They need not exist yet."""
+        if named := os.environ.get(self.variable or ""):
+            path = Path(os.path.expanduser(named), self.inside)  # noqa: PTH111 - pathlib raises on an unknown user
+        elif self.default is not None:
+            path = Path.home() / self.default / self.inside
+        else:
+            return []
+        others = sorted(path.parent.glob(self.others)) if self.others else []
+        renamed = os.environ.get(self.renamed_by or "")
+        return [path, *others, *([path.parent / renamed] if renamed else [])]
+
+
 @dataclass(frozen=True)
 class Client:
     name: str
-    home_variable: str
-    home: str
-    transcripts: tuple[str, ...]
+    title: str
+    places: tuple[Place, ...] = ()
     user_controls_prompt: bool = False
     summary_opening: str | None = None  # what it puts in front of a compaction's summary
     lifetime_settings: tuple[str, str] | None = None  # of the main thread, and of subagents
+    lifetime_values: tuple[str, str] = ("5m", "1h")
+    settings_place: str = "settings.json"
+    compact_command: str = "/compact"
     fixes: Mapping[str, str] = field(default_factory=dict)  # by cause, where the usual fix is out of its user's reach
 
-    @property
-    def folders(self) -> list[Path]:
-        home = os.environ.get(self.home_variable) or Path.home() / self.home
-        return [Path(home, name) for name in self.transcripts]
 
+_COMPACT_OR_NEW = "Before a long pause, /compact or /new, so that less has to be sent again afterwards."
 
 CLAUDE_CODE = Client(
     "claude-code",
-    "CLAUDE_CONFIG_DIR",
-    ".claude",
-    ("projects",),
+    "Claude Code",
+    (Place("CLAUDE_CONFIG_DIR", ".claude", "projects"),),
     lifetime_settings=("promptCacheTtl", "subagentPromptCacheTtl"),
     summary_opening="This session is being continued from a previous conversation",
     fixes={
@@ -49,12 +71,61 @@ CLAUDE_CODE = Client(
 )
 CODEX = Client(
     "codex",
-    "CODEX_HOME",
-    ".codex",
-    ("sessions", "archived_sessions"),
-    fixes={"expired": "Before a long pause, /compact or /new, so that less has to be sent again afterwards."},
+    "Codex",
+    (Place("CODEX_HOME", ".codex", "sessions"), Place("CODEX_HOME", ".codex", "archived_sessions")),
+    fixes={"expired": _COMPACT_OR_NEW},
 )
-CLIENTS = {client.name: client for client in (CLAUDE_CODE, CODEX)}
+PI = Client(
+    "pi",
+    "pi",
+    (
+        Place("PI_CODING_AGENT_DIR", ".pi/agent", "sessions"),
+        Place("PI_CODING_AGENT_SESSION_DIR", None),
+        Place(None, ".omp/agent/sessions"),
+        Place(None, ".openclaw/agents"),
+    ),
+    lifetime_settings=("PI_CACHE_RETENTION", "PI_CACHE_RETENTION"),
+    lifetime_values=("short", "long"),
+    settings_place="pi's environment",
+    fixes={
+        "tools_changed": "Choose extensions and --tools before a session grows{because}, or change them after /new.",
+        "system_changed": "Change AGENTS.md, skills and extensions between sessions, or just after /compact.",
+        "messages_changed": "Have the extension that edits the history do so rarely, and in large steps.",
+        "settings_changed": "Choose the thinking level before the history grows, or change it just after /compact.",
+        "model_changed": "Choose the model before the history grows, or change it just after /compact.",
+        "expired": _COMPACT_OR_NEW,
+    },
+)
+OPENCODE = Client(
+    "opencode",
+    "OpenCode",
+    (
+        Place(
+            "XDG_DATA_HOME", ".local/share", "opencode/opencode.db", others="opencode-*.db", renamed_by="OPENCODE_DB"
+        ),
+        Place("XDG_DATA_HOME", ".local/share", "opencode/storage/message"),
+        Place("XDG_DATA_HOME", ".local/share", "kilo/kilo.db"),
+    ),
+    fixes={
+        "messages_changed": 'To keep old tool output, set "compaction": {{"prune": false}} in opencode.json.',
+        "settings_changed": "Change the agent or the variant before the history grows, or just after /compact.",
+        "expired": _COMPACT_OR_NEW,
+    },
+)
+GEMINI_CLI = Client(
+    "gemini-cli",
+    "Gemini CLI",
+    (Place("GEMINI_CLI_HOME", "", ".gemini/tmp"),),
+    compact_command="/compress",
+    fixes={
+        "model_changed": "Choose one model with /model or --model: Auto moves between models within a session.",
+        "resumed": "Keep Gemini CLI running through a task, or /compress before you leave a long session.",
+        "expired": "Before a long pause, /compress or /clear, so that less has to be sent again afterwards.",
+        "unexplained": "Nothing to change: Gemini's automatic cache lags and skips. /compress makes a miss cheaper.",
+    },
+)
+CURSOR = Client("cursor", "Cursor")
+CLIENTS = {client.name: client for client in (CLAUDE_CODE, CODEX, PI, OPENCODE, GEMINI_CLI, CURSOR)}
 
 
 def sender_of(body: Body, headers: dict[str, Json]) -> tuple[str, Lineage | None]:
