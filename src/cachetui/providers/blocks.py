@@ -9,6 +9,8 @@ from msgspec import Raw, Struct
 from xxhash import xxh3_64_intdigest as digest_of
 
 from cachetui.ingest.exchange import Json
+from cachetui.ingest.pieces import IMAGE_SIZE, Part, Topic
+from cachetui.providers import labels
 from cachetui.providers.samples import LONG, ends_of, samples_of
 from cachetui.providers.shapes import as_object, serialised
 
@@ -25,7 +27,6 @@ _BESIDE_UNTYPED_TEXT = MARKER_KEYS | {"text", "thought", "thoughtSignature", "th
 _LIFETIMES = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
 _ROLES = {"tools": 1, "system": 2, "developer": 2, "user": 3, "assistant": 4}
 _ENCODED_MEDIA = re.compile(rb"[A-Za-z0-9+/]{2000,}+")
-_MEDIA_WEIGHT = 5000  # an image costs about as many tokens as this much text, whatever its bytes
 _SUMMARY = re.compile(
     "summar|being continued|compact|earlier conversation|so far|résumé|resum[eo]|zusammenfassung|요약|要約|摘要|总结"
 )
@@ -52,6 +53,13 @@ class Kind(IntEnum):
 # Every block needs these, and looking one up on its enum takes as long as a function call.
 _TEXT, _IMAGE = Kind.TEXT, Kind.IMAGE
 _COUNTED_AS_RUNS = (Kind.TOOL_USE, Kind.TOOL_RESULT)
+_PARTS: dict[Kind, Callable[[Json], Part]] = {
+    Kind.TOOL: labels.definition,
+    Kind.TOOL_USE: labels.call,
+    Kind.TOOL_RESULT: labels.result,
+    Kind.OTHER: labels.other,
+}
+_REMINDER = labels.label_of(Part(Topic.REMINDER, None, 0))
 
 
 class Item(Struct, gc=False):
@@ -62,6 +70,10 @@ class Item(Struct, gc=False):
     kind: Kind
     value: Json
     lifetime: int | None = None  # of its marker; 0 leaves it to the rules
+
+    @property
+    def part(self) -> Part:
+        return _PARTS.get(self.kind, labels.other)(self.value)
 
 
 class Section(Struct, gc=False):
@@ -88,6 +100,7 @@ class Block(Struct, gc=False, array_like=True):
     round: int  # changes of speaker so far: odd while the assistant speaks
     samples: tuple[int, ...] = ()  # hashes that outlast an edit elsewhere in it
     joined: bool = False  # to the block before it, in one message
+    label: bytes = b""  # where its kind does not say all; see `labels`
 
     @property
     def is_input(self) -> bool:
@@ -95,7 +108,14 @@ class Block(Struct, gc=False, array_like=True):
         return not self.round & 1 and self.kind not in (Kind.INSTRUCTION, Kind.TOOL)
 
     def then(
-        self, digest: int, kind: Kind, size: int, is_reply: int, samples: tuple[int, ...], joined: bool = False
+        self,
+        digest: int,
+        kind: Kind,
+        size: int,
+        is_reply: int,
+        samples: tuple[int, ...],
+        joined: bool,
+        label: bytes = b"",
     ) -> "Block":
         in_run = kind is self.kind and kind in _COUNTED_AS_RUNS
         return Block(
@@ -110,30 +130,31 @@ class Block(Struct, gc=False, array_like=True):
             self.round + (is_reply != self.round & 1),
             samples,
             joined,
+            label,
         )
 
     def then_item(self, item: Item, joined: bool = False) -> "Block":
         form, kind = canonical(item.value), item.kind
         if type(form) is str:
-            data = form.encode()
+            data, label = form.encode(), _REMINDER if form.startswith(labels.REMINDERS) else b""
             if not self.round and kind is _TEXT and item.role == "user" and _SUMMARY.search(form[:300].lower()):
                 kind = Kind.SUMMARY
             elif kind is _TEXT and item.role in ("system", "developer"):
                 kind = Kind.INSTRUCTION
         else:
-            data = serialised(form)
+            data, label = serialised(form), labels.label_of(_PARTS[kind](form)) if kind in _PARTS else b""
         size = len(data)
         if kind is _IMAGE:
-            size = _MEDIA_WEIGHT
+            size = IMAGE_SIZE
         elif size > 8192 and type(form) is not str:
-            size -= sum(len(media) - _MEDIA_WEIGHT for media in _ENCODED_MEDIA.findall(data))
+            size -= sum(len(media) - IMAGE_SIZE for media in _ENCODED_MEDIA.findall(data))
         is_reply = item.role == "assistant"
         samples: tuple[int, ...] = ()
         if kind is not _IMAGE and not (self.round or is_reply):  # where requests of one kind share their text
             samples = samples_of(data)
         elif kind is not _IMAGE and size >= LONG:
             samples = ends_of(data)
-        return self.then(_digest(data, item.role), kind, size, is_reply, samples, joined)
+        return self.then(_digest(data, item.role), kind, size, is_reply, samples, joined, label)
 
 
 ROOT = Block(0, 0, 0, Kind.OTHER, 0, 0, 0, 0, 0)
