@@ -10,10 +10,21 @@ import msgspec
 
 from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Exchange, Json, Lineage
-from cachetui.ingest.formats.agents.claude_lines import FAILURE, PROSE, Detail, Line, Message, events_between, parse
+from cachetui.ingest.formats.agents.claude_lines import (
+    FAILURE,
+    PROSE,
+    Detail,
+    Line,
+    Message,
+    events_between,
+    nested_in,
+    parse,
+)
+from cachetui.ingest.formats.agents.claude_parts import Arrivals, parts_of
 from cachetui.ingest.formats.agents.claude_replies import Replies, Reply
 from cachetui.ingest.formats.agents.claude_requests import Requests, as_message
 from cachetui.ingest.formats.reader import Label, Reader
+from cachetui.ingest.pieces import Part
 
 CLIENT = "claude-code"
 _OPENING_TYPES = ("summary", "file-history-snapshot")
@@ -32,6 +43,7 @@ class ClaudeCode(Reader):
         self._unlinked: dict[int, Reply] = {}  # a parent can be written after its child
         self._last_nested: dict[str, str | None] = {}  # each subagent's latest line
         self._previous_end = 0
+        self._arrivals = Arrivals()
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -44,11 +56,13 @@ class ClaudeCode(Reader):
         if entry.uuid:
             self.lines[entry.uuid] = entry
         if entry.message and entry.type in ("user", "assistant"):
-            self._add_message(entry, entry.message, line, offset + len(data))
+            self._add_message(entry, entry.message, data, line, offset)
+        elif entry.attachment:
+            self._arrivals.add(entry, None, data, line, offset)
         elif entry.data and entry.data.type == "agent_progress":
             nested = self._unnest(entry, entry.data)
             if nested.message:
-                self._add_message(nested, nested.message, line, offset + len(data))
+                self._add_message(nested, nested.message, data, line, offset)
         elif entry.type and entry.type.startswith("api-request"):
             with suppress(msgspec.ValidationError):  # the call says that its request is missing
                 self.requests.feed(data)
@@ -58,8 +72,7 @@ class ClaudeCode(Reader):
 
     def _unnest(self, outer: Line, progress: Detail) -> Line:
         """A subagent's line as its own file would have it. Where that file was not kept, this is the only record."""
-        nested, outer.data = progress.message.copy(), None  # the outer line can repeat the whole history
-        entry = parse(nested) if bytes(nested) != b"null" else Line()
+        entry, outer.data = nested_in(progress), None
         entry.isSidechain, entry.sessionId, entry.version = True, outer.sessionId, outer.version
         entry.agentId = agent = progress.agentId or "subagent"
         entry.uuid, entry.timestamp = entry.uuid or f"{outer.uuid}:nested", entry.timestamp or outer.timestamp
@@ -76,16 +89,18 @@ class ClaudeCode(Reader):
         exchange.lineage = Lineage(CLIENT, str(entry.uuid), entry.sessionId or "", entry.agentId or "")
         return exchange
 
-    def _add_message(self, entry: Line, message: Message, line: int, end: int) -> None:
+    def _add_message(self, entry: Line, message: Message, data: bytes, line: int, offset: int) -> None:
         if entry.type == "user":
             self.requests.unhashed.append(("user", [message.content]))
+            self._arrivals.add(entry, None, data, line, offset)
         if entry.type != "assistant" or message.model == "<synthetic>":
             return
         message.id = message.id or entry.requestId or entry.uuid or f"{self.path}:{line}"
         reply = self.replies.add(entry, message, line, self._previous_end)
         if reply.line not in self._changed or self.requests.by_id:
             self.requests.unhashed.append(("assistant", reply.parts))
-        reply.end = self._previous_end = end
+        self._arrivals.add(entry, reply, data, line, offset)
+        reply.end = self._previous_end = offset + len(data)
         self._changed[reply.line] = reply
 
     def flush(self) -> Iterator[Exchange]:
@@ -118,6 +133,7 @@ class ClaudeCode(Reader):
             response |= {"stop_reason": message.stop_reason, "stop_details": message.stop_details, "content": content}
         exchange = Exchange(reply.line, reply.offset, reply.end - reply.offset, None, response)
         exchange.lineage, exchange.request_id, sent = lineage, first.requestId, first.timestamp
+        exchange.pieces = self._arrivals.pieces(previous, between, reply)
         for line in between:
             if line.type == "user":
                 sent = line.timestamp
@@ -142,6 +158,11 @@ class ClaudeCode(Reader):
                 return previous if previous.first.isSidechain == reply.first.isSidechain else None, between
             between.append(line)
         return None, between[: len(lines) - 1]
+
+    @staticmethod
+    def parts(record: bytes) -> list[Part]:
+        entry = parse(record)
+        return parts_of(nested_in(entry.data) if entry.data and not entry.message else entry, record)
 
     @staticmethod
     def label(stream: BinaryIO) -> Label:

@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 
 from cachetui.ingest.exchange import ABSENT, Json
 
-_MARKUP = re.compile(r"\s*(<[a-z-]+>|Caveat: |\[Request interrupted)")
+MARKUP = re.compile(r"\s*(<[a-z-]+>|Caveat: |\[Request interrupted)")
 
 
 class Message(Struct, gc=False):
@@ -45,6 +45,8 @@ class Line(Link, gc=False):
     version: str | None = None
     requestId: str | None = None
     requestRef: str | None = None
+    isMeta: bool | None = None
+    isCompactSummary: bool | None = None
     message: Message | None = None
     attachment: Detail | None = None
     data: Detail | None = None
@@ -89,7 +91,7 @@ class Prose(Struct, gc=False):
             return None
         content = self.message.content
         texts = [content] if isinstance(content, str) else [block.text for block in content]
-        return next((text for text in texts if text and not _MARKUP.match(text)), None)
+        return next((text for text in texts if text and not MARKUP.match(text)), None)
 
 
 _LINE = msgspec.json.Decoder(Line)
@@ -107,6 +109,12 @@ def parse(data: bytes | Raw) -> Line:
         if link.type == "assistant":
             raise
         return Line(link.type, link.uuid, link.parentUuid)
+
+
+def nested_in(progress: Detail) -> Line:
+    """The line of a subagent that its parent's transcript repeats."""
+    nested = progress.message.copy()  # the outer line can repeat the whole history
+    return parse(nested) if bytes(nested) != b"null" else Line()
 
 
 def events_between(previous: Line, between: list[Line], first: Line) -> tuple[str, ...]:

@@ -25,6 +25,8 @@ class Reply(Struct, gc=False):
     usages: list[Raw] = []
     parts: list[Raw] = []
     agent: str = ""
+    produced: dict[str | int, bytes] = {}  # the packed parts of each line, which a file may hold twice
+    calls: list[str] = []  # the ids of its tool calls
 
     @property
     def usage(self) -> dict[str, Json] | None:

@@ -13,7 +13,9 @@ from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Exchange, Json, Lineage
 from cachetui.ingest.formats.agents import codex_lines as lines
 from cachetui.ingest.formats.agents.codex_lines import Context, Counts, Tally, Thread, UsageRecord
+from cachetui.ingest.formats.agents.codex_parts import SENT, Arrivals, parts_of
 from cachetui.ingest.formats.reader import Label, Reader
+from cachetui.ingest.pieces import Part
 
 _COPYING = 0.5  # seconds between two lines, within which no call could have been made
 
@@ -50,6 +52,7 @@ class Codex(Reader):
         self._prompted = self._sent = None
         self._previous_end = 0
         self._copied_at: float | None = None
+        self._arrivals = Arrivals()
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -59,6 +62,8 @@ class Codex(Reader):
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         entry = lines.LINE.decode(data)
         payload = entry.payload
+        if entry.type in SENT:
+            self._arrivals.add(parts_of(entry.type, data), line, offset, len(data))
         if entry.type == "token_usage_record":
             return self._record(lines.USAGE_RECORD.decode(data).payload, entry.timestamp, line, offset + len(data))
         if payload.type == "token_count":
@@ -156,10 +161,15 @@ class Codex(Reader):
         thread = self._thread
         session, agent = (thread.parent, thread.id) if thread.parent else (thread.id, "")
         exchange.lineage = Lineage("codex", key, session, agent, self._previous, tuple(self._events))
+        exchange.pieces = self._arrivals.take()
         if self._sent in (None, self._prompted):
             self._prompted = None
         self._previous, self._previous_end, self._events, self._sent = key, end, [], None
         return exchange
+
+    @staticmethod
+    def parts(record: bytes) -> list[Part]:
+        return parts_of(lines.LINE.decode(record).type, record)
 
     @staticmethod
     def label(stream: BinaryIO) -> Label:
