@@ -1,0 +1,35 @@
+"""Where the money went: each turn's bill, shared among the pieces of its prompt at the rate that each was billed.
+
+`contexts` follows what each prompt is made of, as `chains` of the `shares` that `arrivals` makes and sizes. `charging`
+puts each bill on them, `rows` groups them, and `contents` rereads the names of the rows that are shown.
+"""
+
+from weakref import WeakKeyDictionary
+
+from cachetui.analysis.profile.chains import Chains
+from cachetui.analysis.profile.charging import charge
+from cachetui.analysis.profile.contents import Contents
+from cachetui.analysis.profile.contexts import Contexts
+from cachetui.analysis.profile.idle_tools import idle_tools
+from cachetui.analysis.profile.rows import Row, Whole
+from cachetui.analysis.summary.findings import Findings
+
+__all__ = ["Row", "profile_of"]
+
+_profiles: WeakKeyDictionary[Findings, Row] = WeakKeyDictionary()
+
+
+def profile_of(findings: Findings) -> Row:
+    """Only the findings' own turns are charged, though earlier ones may have brought in what they carry."""
+    if findings not in _profiles:
+        _profiles[findings] = _profile(findings)
+    return _profiles[findings]
+
+
+def _profile(findings: Findings) -> Row:
+    chains = Chains()
+    contexts = Contexts(findings.tree, chains)
+    items = [item for turn in findings.billed for item in charge(contexts.of(turn), chains)]
+    chains.settle()
+    shares = [share for share in contexts.shares + items if share.billed or share.cost]
+    return Row(shares, Whole(Contents(findings.library), bool(findings.totals.cost_usd), idle_tools(findings)))

@@ -1,0 +1,84 @@
+"""The text and the names behind a share, reread from the log."""
+
+from collections.abc import Iterator
+
+import orjson
+from msgspec import Raw
+
+from cachetui.analysis.diff.texts import Texts, readable
+from cachetui.analysis.profile.shares import Heading, Share
+from cachetui.analysis.turn import Turn
+from cachetui.errors import MALFORMED, UnreadableError
+from cachetui.ingest.exchange import Json
+from cachetui.ingest.formats import FORMATS
+from cachetui.ingest.library import Library
+from cachetui.ingest.pieces import Part, Piece, unpack
+from cachetui.providers.blocks import Block, Item, digest_of_item
+from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS
+from cachetui.providers.dialects import DIALECTS
+
+_CHANGED = "has changed since it was read"
+
+
+class Contents:
+    """Raises `UnreadableError` if the log no longer holds what was read from it."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._latest: tuple[Turn | None, dict[int, Item], Iterator[Item]] = None, {}, iter(())
+
+    def part(self, share: Share) -> Part | None:
+        """None for a share that is no one text."""
+        if isinstance(share.source, Piece):
+            return part_behind(share.source, share.logged_by or share.turn, self._library)
+        return self._item(share.source, share).part if share.source else None
+
+    def named(self, share: Share) -> Part | None:
+        """The part that names its tool and target. A transcript's line is quicker to reread than its request."""
+        share = share.call or share
+        earlier = share.turn.baseline
+        if share.heading is Heading.CALLS and earlier and earlier.call.pieces:
+            for piece in unpack(earlier.call.pieces.produced):
+                if (piece.tool, piece.target) == (share.tool, share.target):
+                    return part_behind(piece, earlier, self._library)
+        return self.part(share)
+
+    def _item(self, block: Block, share: Share) -> Item:
+        turn, items, rest = self._latest
+        if turn is not share.turn:
+            turn, items, rest = self._latest = share.turn, {}, newest_first(share.turn, self._library)
+        while block.digest not in items and (item := next(rest, None)):
+            items[digest_of_item(item)] = item
+        if block.digest in items:
+            return items[block.digest]
+        layer = {Heading.TOOLS: TOOLS, Heading.SYSTEM: SYSTEM}.get(share.heading, MESSAGES)
+        return Texts(share.turn, self._library).item(layer, block)  # it is further back in a thread
+
+
+def part_behind(piece: Piece, turn: Turn, library: Library) -> Part:
+    reader = FORMATS[library.files[turn.call.file].layout.format]
+    try:
+        part = reader.parts(library.record(turn.call.file, piece.line, piece.offset, piece.length))[piece.place]
+    except (IndexError, *MALFORMED) as error:
+        raise UnreadableError(_CHANGED) from error
+    if (part.topic, part.size) != (piece.topic, piece.size):
+        raise UnreadableError(_CHANGED)
+    return part
+
+
+def newest_first(turn: Turn, library: Library) -> Iterator[Item]:
+    """The blocks of a request, and then the reply that it continues. What a turn brings is usually at its end."""
+    try:
+        body = library.reread(turn.call).request
+        for section in reversed(DIALECTS[turn.call.route.dialect].sections(body) if body else ()):
+            for value in reversed(section.values):
+                yield from reversed(list(section.cut(orjson.loads(memoryview(value)))))
+    except MALFORMED as error:
+        raise UnreadableError(_CHANGED) from error
+    if turn.parent:
+        yield from reversed(Texts(turn.parent, library).reply())
+
+
+def text_in(part: Part) -> str:
+    content: Json = orjson.loads(memoryview(part.content)) if isinstance(part.content, Raw) else part.content
+    return "\n".join(map(readable, content)) if isinstance(content, list) else readable(content)

@@ -1,0 +1,154 @@
+"""Follows what each turn's prompt is made of, from its request or from what its transcript shows to have arrived."""
+
+from functools import reduce
+
+from msgspec import Struct
+
+from cachetui.analysis.profile.arrivals import Calls, brought_by, fit, produced_by, share_of
+from cachetui.analysis.profile.chains import EMPTY, Chains, Links
+from cachetui.analysis.profile.shares import Heading, Share
+from cachetui.analysis.prompt import Prompt, Tree
+from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.doubts import Doubt
+from cachetui.ingest.gaps import Part
+from cachetui.providers.blocks import ROOT, Block
+from cachetui.providers.call import Usage
+
+_UNLOGGED, _TOOLS, _SYSTEM, _MESSAGES = range(4)  # the chains of a prompt
+_SHORTFALL = 0.05  # of a prompt. A bill that is this much short of its pieces has lost some of them
+_PREAMBLE = (Heading.TOOLS, Heading.SYSTEM)
+_SUMMARIES = Heading.SUMMARIES
+
+
+class Context(Struct, gc=False):
+    turn: Turn
+    usage: Usage  # of this prompt alone
+    links: Links
+    scale: float = 1  # tokens for each unit of its chains
+    whole_scale: float = 1  # what the scale would be, had the prompt lost nothing
+
+
+class Contexts:
+    def __init__(self, tree: Tree, chains: Chains) -> None:
+        self.shares: list[Share] = []
+        self._tree, self._chains = tree, chains
+        self._calls = Calls()
+        self._by_turn: dict[int, Context] = {}
+        self._links: dict[int, int] = {ROOT.key: EMPTY}  # by the key of a block
+        self._by_digest: dict[int, Share] = {}
+
+    def of(self, turn: Turn) -> Context:
+        """Ask in order. The turns that it continues are followed first, if they were left out."""
+        missing = [turn]
+        while turn.continues and turn.baseline and turn.baseline.id not in self._by_turn:
+            missing.append(turn := turn.baseline)
+        for turn in reversed(missing):
+            context = self._by_turn[turn.id] = self._follow(turn)
+        return context
+
+    def _follow(self, turn: Turn) -> Context:
+        usage = turn.bill if turn.doubt is Doubt.COUNTED_TWICE else turn.usage.first_pass or turn.usage
+        baseline = self._by_turn.get(turn.baseline.id) if turn.baseline else None
+        before = baseline if turn.continues else None
+        context = Context(turn, usage, before.links.copy() if before else [EMPTY] * 4)
+        first_link = len(self._chains.ends)
+        fresh = self._add_blocks(context, turn.prompt) if turn.prompt else self._add_pieces(context, before)
+        self._calls.answer(fresh)
+
+        counts_alike = baseline is None or baseline.turn.call.route.model == turn.call.route.model
+        if baseline and counts_alike:
+            context.scale = baseline.scale
+        if usage.prompt and (counts_alike or not before):
+            self._size(context, fresh)
+        for share in fresh:
+            share.units = share.tokens / context.scale
+        self.shares += fresh
+        self._chains.measure(first_link)
+
+        self._rescale(context)
+        context.whole_scale = before.whole_scale if before and counts_alike else context.scale
+        if context.scale < (1 - _SHORTFALL) * context.whole_scale:
+            self._shed(context)
+        if turn.prompt and turn.prompt.last.depth:
+            self._links[turn.prompt.last.key] = context.links[_MESSAGES]
+        return context
+
+    def _add_blocks(self, context: Context, prompt: Prompt) -> list[Share]:
+        """Returns the pieces that are new to the log, as does `_add_pieces`."""
+        turn, fresh = context.turn, []
+        ended = turn.baseline.prompt.last if turn.continues and turn.baseline and turn.baseline.prompt else None
+        if ended is None:
+            context.links[_UNLOGGED] = EMPTY
+        for chain, block in ((_TOOLS, prompt.head.tools), (_SYSTEM, prompt.head.system), (_MESSAGES, prompt.last)):
+            unlinked: list[Block] = []
+            while block.key not in self._links:
+                unlinked.append(block)
+                block = self._tree[block.parent]
+            link = self._links[block.key]
+            for new in reversed(unlinked):
+                # Text that has moved is the piece that it was. Text that is appended is new, even if it repeats.
+                share = None if block is ended else self._by_digest.get(new.digest)
+                if share is None or not share.units:
+                    share = self._by_digest[new.digest] = share_of(new, turn)
+                    fresh.append(share)
+                link = self._links[new.key] = self._chains.extend(link, share)
+            context.links[chain] = link
+        return fresh
+
+    def _add_pieces(self, context: Context, before: Context | None) -> list[Share]:
+        links, fresh = context.links, brought_by(context.turn)
+        if before and _starts_over(context, before, fresh):
+            links[_MESSAGES] = EMPTY
+        elif before:
+            fresh = produced_by(before.turn, context.turn) + fresh
+        for share in fresh:
+            chain = _MESSAGES if before or share.heading not in _PREAMBLE else _SYSTEM
+            links[chain] = self._chains.extend(links[chain], share)
+        return fresh
+
+    def _size(self, context: Context, fresh: list[Share]) -> None:
+        """The new pieces are what the bill has grown by. What they cannot explain is a piece too."""
+        turn, links = context.turn, context.links
+        growth = context.usage.prompt - self._chains.units(links) * context.scale
+        if turn.continues or _shows_its_preamble(turn):
+            unlogged = fit(fresh, growth)
+        else:
+            unlogged = growth - sum([share.tokens for share in fresh])
+        if unlogged >= 1:
+            chain = _MESSAGES if turn.continues else _UNLOGGED
+            heading = Heading.UNLOGGED if turn.continues else Heading.UNLOGGED_PREAMBLE
+            fresh.append(Share(heading if turn.prompt or turn.call.pieces else Heading.UNLOGGED_PROMPT, turn, unlogged))
+            links[chain] = self._chains.extend(links[chain], fresh[-1])
+
+    def _rescale(self, context: Context) -> None:
+        if context.usage.prompt and (units := self._chains.units(context.links)):
+            context.scale = context.usage.prompt / units
+
+    def _shed(self, context: Context) -> None:
+        """Servers strip old thinking, and servers and coding agents clear old results, with no trace in the log."""
+        turn, chains = context.turn, self._chains
+        history = chains.shares(context.links[_MESSAGES])
+        headings = [Heading.THINKING, Heading.UNLOGGED]
+        if turn.call.cleared or not turn.prompt:
+            headings.append(Heading.RESULTS)
+        missing = chains.units(context.links) - context.usage.prompt / context.whole_scale
+        lost = set()
+        for share in (share for heading in headings for share in history if share.heading is heading):
+            if share.units < 2 * missing and share.turn is not turn:
+                lost.add(share)
+                missing -= share.units
+        context.links[_MESSAGES] = reduce(chains.extend, (share for share in history if share not in lost), EMPTY)
+        self._rescale(context)
+        context.whole_scale = context.scale
+
+
+def _starts_over(context: Context, before: Context, brought: list[Share]) -> bool:
+    lineage = context.turn.call.lineage
+    if not (lineage and "compaction" in lineage.events):
+        return False
+    return context.usage.prompt < before.usage.prompt / 2 or any(share.heading is _SUMMARIES for share in brought)
+
+
+def _shows_its_preamble(turn: Turn) -> bool:
+    gap = turn.call.gap
+    return bool(turn.prompt) and not (gap and gap.parts & Part.PROMPT)

@@ -1,0 +1,53 @@
+"""Tools that are declared, and that nothing in the log calls."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+from cachetui.analysis.diff.texts import Texts
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.turn import Turn
+from cachetui.errors import UnreadableError
+from cachetui.ingest.pieces import Topic, hashed, unpack
+from cachetui.providers.labels import unpack_label
+
+_MOST_REREAD = 100  # replies
+
+_found: WeakKeyDictionary[Findings, frozenset[int]] = WeakKeyDictionary()
+
+
+def idle_tools(findings: Findings) -> frozenset[int]:
+    """The hashes of their names."""
+    if findings not in _found:
+        _found[findings] = _idle_tools(findings)
+    return _found[findings]
+
+
+def _idle_tools(findings: Findings) -> frozenset[int]:
+    """A call shows in the next request. Where there is none, the reply has to be reread."""
+    declared, called = set(), set()
+    # A copy, since a live log grows meanwhile.
+    for topic, tool, _, link in [unpack_label(block.label) for block in list(findings.tree.values()) if block.label]:
+        if topic == Topic.TOOL and link:
+            declared.add(tool)
+        elif topic == Topic.CALL:
+            called.add(tool)
+    if not declared - called:
+        return frozenset()
+    continued = {turn.baseline.id for turn in findings.billed if turn.continues and turn.baseline}
+    last = [
+        turn for turn in findings.billed if turn.id not in continued and turn.prompt and turn.prompt.head.tools.depth
+    ]
+    for turn in last:
+        called.update(piece.tool for piece in unpack(turn.call.pieces.produced if turn.call.pieces else b""))
+    unread = [turn for turn in last if not turn.call.pieces]
+    sample = unread[:: len(unread) // _MOST_REREAD + 1]
+    called_last = {tool for turn in sample for tool in _called_by(turn, findings)}
+    if len(sample) < len(unread) and called_last - called:  # so the other replies may call any tool
+        return frozenset()
+    return frozenset(declared - called - called_last)
+
+
+def _called_by(turn: Turn, findings: Findings) -> Iterator[int]:
+    with suppress(UnreadableError):
+        yield from (hashed(item.part.tool) for item in Texts(turn, findings.library).reply())

@@ -1,0 +1,170 @@
+"""The profile as a tree: layer, kind, and then names. A branch is grouped and named only when it is asked for."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+from cachetui.analysis.profile.contents import Contents, text_in
+from cachetui.analysis.profile.shares import Heading, Share
+from cachetui.analysis.turn import Turn
+from cachetui.display import shorten
+from cachetui.errors import UnreadableError
+from cachetui.providers.blocks import Block
+
+MOST_CHILDREN = 50
+_QUOTED = 100  # characters
+_COST, _BILLED, _TOKENS, _TURNS = map(attrgetter, ("cost", "billed", "tokens", "turns"))
+
+
+class Level(NamedTuple):
+    """One way to divide shares. Those with no key skip it."""
+
+    key: Callable[[Share], Hashable]
+    name: Callable[[Share, Contents], str]
+
+
+def _tool(share: Share, contents: Contents) -> str:
+    return part.tool if (part := contents.named(share)) else ""
+
+
+def _target(share: Share, contents: Contents) -> str:
+    return shorten(part.target, 2 * _QUOTED) if (part := contents.named(share)) else ""
+
+
+def _opening(share: Share, contents: Contents) -> str:
+    part = contents.part(share) if share.heading not in (Heading.THINKING, Heading.IMAGES) else None
+    return shorten(text_in(part), _QUOTED) if part else ""
+
+
+def _place(share: Share) -> Hashable:
+    return share.turn.id, share.source.digest if isinstance(share.source, Block) else share.source
+
+
+_LAYERS = {heading: heading.value[0] for heading in Heading}
+_KINDS = {heading: heading.value[1] for heading in Heading}
+LAYER = Level(lambda share: _LAYERS[share.heading], lambda share, _: _LAYERS[share.heading])
+KIND = Level(lambda share: _KINDS[share.heading], lambda share, _: _KINDS[share.heading])
+MODEL = Level(attrgetter("turn.call.route.model"), lambda share, _: share.turn.call.route.model)
+SERVER = Level(attrgetter("target"), lambda share, contents: f"MCP server {_target(share, contents)}")
+TOOL = Level(attrgetter("tool"), _tool)
+TARGET = Level(attrgetter("target"), _target)
+PIECE = Level(_place, _opening)
+
+_BELOW_A_KIND: dict[Heading, tuple[Level, ...]] = {
+    Heading.TOOLS: (SERVER, TOOL),
+    Heading.RESULTS: (TOOL, TARGET),
+    Heading.CALLS: (TOOL, TARGET),
+    Heading.REMINDERS: (TOOL, PIECE),
+    **{heading: (MODEL,) for heading in Heading if _LAYERS[heading] in ("output", "fees")},
+}
+
+
+class Whole(NamedTuple):
+    """What all the rows of one profile have in common."""
+
+    contents: Contents
+    is_priced: bool
+    idle_tools: frozenset[int]
+
+
+class Row:
+    def __init__(self, shares: list[Share], whole: Whole, level: Level | None = None, key: Hashable = "") -> None:
+        self.shares, self.whole, self.level, self.key = shares, whole, level, key
+        self.weight: float = sum(map(_COST if whole.is_priced else _BILLED, shares))
+
+    @cached_property
+    def name(self) -> str:
+        if self.level is None:
+            return "all"
+        with suppress(UnreadableError):
+            if name := self.level.name(self.largest, self.whole.contents):
+                return name
+        return f"in turn {self.largest.turn.number:,}" if self.level is PIECE else "unnamed"
+
+    @cached_property
+    def cost(self) -> float | None:
+        """None if nothing in it has a price."""
+        has_a_price = self.weight or any(share.turn.cost is not None for share in self.shares)
+        return max(0.0, self.weight) if self.whole.is_priced and has_a_price else None
+
+    @cached_property
+    def billed(self) -> float:
+        """Tokens, over all the turns that carried it."""
+        return float(sum(map(_BILLED, self.shares)))
+
+    @cached_property
+    def tokens(self) -> float:
+        return float(sum(map(_TOKENS, self.shares)))
+
+    @property
+    def pieces(self) -> int:
+        return len(self.shares)
+
+    @cached_property
+    def carried(self) -> float:
+        """Turns, on average for a piece of a prompt."""
+        turns = list(filter(None, map(_TURNS, self.shares)))
+        return sum(turns) / len(turns) if turns else 0
+
+    @cached_property
+    def estimated(self) -> bool:
+        """Part of it is shared out with no request to go by."""
+        return self.level is not None and any(share.turns and not share.turn.prompt for share in self.shares)
+
+    @cached_property
+    def largest(self) -> Share:
+        return max(self.shares, key=_COST if self.cost else _BILLED)
+
+    @property
+    def turn(self) -> Turn | None:
+        """That brought in its costliest piece."""
+        return self.largest.turn if self.shares else None
+
+    @property
+    def never_called(self) -> list[Share]:
+        """Its definitions of such tools."""
+        if self.level is None or _LAYERS[self.shares[0].heading] != "preamble":
+            return []
+        return [
+            share for share in self.shares if share.heading is Heading.TOOLS and share.tool in self.whole.idle_tools
+        ]
+
+    def text(self) -> str:
+        """Of its costliest piece."""
+        part = self.whole.contents.part(self.largest) if self.shares else None
+        return text_in(part) if part else ""
+
+    @cached_property
+    def children(self) -> list["Row"]:
+        """The costliest first. A long tail is folded into one last row."""
+        rows = self.branches
+        return rows if len(rows) <= MOST_CHILDREN else [*rows[: MOST_CHILDREN - 1], Others(rows[MOST_CHILDREN - 1 :])]
+
+    @cached_property
+    def branches(self) -> list["Row"]:
+        rows, rest = [], self.shares
+        for level in self.levels_below:
+            groups = defaultdict(list)
+            for key, share in zip(map(level.key, rest), rest, strict=True):
+                groups[key or None].append(share)
+            rest = groups.pop(None, [])
+            rows += [Row(group, self.whole, level, key) for key, group in groups.items()]
+        if rows and rest:
+            rows.append(Row(rest, self.whole, level, None))
+        return sorted(rows, key=lambda row: -row.weight)
+
+    @property
+    def levels_below(self) -> tuple[Level, ...]:
+        if self.level is None:
+            return (LAYER,)
+        levels = (LAYER, KIND, *_BELOW_A_KIND.get(self.shares[0].heading, (PIECE,)))
+        return levels[levels.index(self.level) + 1 :]
+
+
+class Others(Row):
+    def __init__(self, rows: list[Row]) -> None:
+        super().__init__([share for row in rows for share in row.shares], rows[0].whole, rows[0].level, "others")
+        self.name, self.branches = f"{len(rows):,} others", rows
