@@ -14,11 +14,11 @@ ABSENT = Raw(b"null")
 UNANSWERED = {"error": {"type": "no response"}}  # from a tool that logs every response that it gets
 MODEL_CALL = re.compile(
     r"/(messages|completions|responses(/compact)?|converse|invoke|interactions)[\w-]*/?(\?|$)"
-    r"|/api/(chat|generate)$|:\w*(Content|Predict)"
+    r"|/completion$|/api/(chat|generate)$|:\w*(Content|Predict)"
 )
 _OUTPUT_COUNT = re.compile(
-    r'"(?:(?:total_)?output_tokens|completion_tokens|outputTokens|candidatesTokenCount|candidates_token_count|eval_count)'
-    r'\\*" ?: ?\d'
+    r'"(?:(?:total_)?output_tokens|completion_tokens|outputTokens|candidatesTokenCount|candidates_token_count'
+    r'|eval_count|predicted_n)\\*" ?: ?\d'
 )
 _STATUS = re.compile("[1-9][0-9][0-9]")
 
@@ -29,6 +29,7 @@ class Body(Struct, gc=False):
     messages: list[Raw] | int | None = None
     input: list[Raw] | str | dict[str, Raw] | None = None
     contents: list[Raw] | str | dict[str, Raw] | None = None
+    prompt: Json = None  # a whole prompt only where `is_completion` says so
     tools: Raw = ABSENT
     toolConfig: Raw = ABSENT
     system: Raw = ABSENT
@@ -55,6 +56,7 @@ class Body(Struct, gc=False):
     inference_geo: Json = None
     inferenceConfig: Json = None
     metadata: Json = None
+    options: Json = None
     output_config: Json = None
     outputConfig: Json = None
     output_format: Json = None
@@ -72,6 +74,7 @@ class Body(Struct, gc=False):
     speed: Json = None
     store: Json = None
     text: Json = None
+    think: Json = None
     thinking: Json = None
     thread: Json = None
     tool_choice: Json = None
@@ -130,6 +133,14 @@ class Exchange(Struct, gc=False):
     part: int = 0  # tells apart the calls of one line
     pieces: Pieces | None = None  # what a transcript shows to have entered the prompt
     summed: bool = False  # its usage is that of many calls
+
+
+def is_completion(url: str, body: Body) -> bool:
+    """Whether it sends one prompt in one piece. The URL has to say so: logs call all sorts of things a prompt."""
+    prompt = body.prompt
+    if not prompt or not url.partition("?")[0].endswith(("/completions", "/completion")):
+        return False
+    return type(prompt) is str or (type(prompt) is list and (len(prompt) == 1 or type(prompt[0]) is int))
 
 
 def http_status(value: Json) -> int | None:

@@ -57,6 +57,7 @@ class Route(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
     pricing: Terms = ()
     account: int = 0  # a hash of the organisation, workspace or deployment that the response names
     caching: str = ""  # what the request asks of the cache: "markers", or a retention such as "24h"
+    server: str = ""  # the self-hosted server that the response gives away
 
 
 class Marker(Struct, frozen=True, gc=False, array_like=True):
@@ -119,6 +120,8 @@ class Call(Struct, gc=False, array_like=True):
     tags: int = 0  # a digest of them all. The library has their text
     part: int = 0  # tells apart the calls of one line
     pieces: Pieces | None = None
+    prefill: float | None = None  # seconds that the server says it spent on the prompt
+    queued: float | None = None  # and before it began
     serial: int = 0  # its identity, which outlasts a move to another file or a fuller copy
     file: int = 0
     order: float = 0  # when to replay it: its start, or what stands in for one

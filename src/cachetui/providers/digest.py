@@ -2,7 +2,7 @@
 
 from xxhash import xxh32_intdigest
 
-from cachetui.ingest.exchange import Body, Exchange, Json
+from cachetui.ingest.exchange import Body, Exchange, Json, is_completion
 from cachetui.providers.bills import read_answer
 from cachetui.providers.bills.answer import label
 from cachetui.providers.bills.terms import terms_of
@@ -36,8 +36,9 @@ class Digester:
         model = answer.model or asked
         outline, dialect_name, caching, lineage = None, "", "", exchange.lineage
         client = lineage.client if lineage else ""
-        if body and body.has_prompt:
-            dialect = dialect_of(exchange, body, "claude" in model and answer.takes_markers is not False)
+        if body and (body.has_prompt or is_completion(exchange.url, body)):
+            on_claude = "claude" in model and answer.takes_markers is not False and not answer.server
+            dialect = dialect_of(exchange, body, on_claude)
             headers = headers_of(exchange)
             reply = dialect.reply(events(exchange.response)) if dialect.can_be_continued(body) else []
             outline, dialect_name = self.renderer.outline(dialect, body, headers, reply), dialect.name
@@ -49,7 +50,18 @@ class Digester:
                 lineage = lineage or session
         account = _account(exchange.response_headers) if exchange.response_headers else 0
         terms = terms_of(exchange, answer)
-        route = Route(model, asked, dialect_name, host, answer.upstream, answer.takes_markers, terms, account, caching)
+        route = Route(
+            model,
+            asked,
+            dialect_name,
+            host,
+            answer.upstream,
+            answer.takes_markers,
+            terms,
+            account,
+            caching,
+            answer.server,
+        )
         failure = None
         if exchange.status and exchange.status >= 400:
             failure = f"{exchange.status} {answer.error or 'error'}"
@@ -67,7 +79,7 @@ class Digester:
             str(exchange.request_id) if exchange.request_id else None,
             exchange.started,
             exchange.duration,
-            answer.prefill or exchange.first_byte,
+            exchange.first_byte or answer.prefill,
             failure,
             answer.diagnosis,
             exchange.gap,
@@ -79,6 +91,8 @@ class Digester:
             exchange.span,
             part=exchange.part,
             pieces=exchange.pieces,
+            prefill=answer.prefill,
+            queued=answer.queued,
         )
 
     def _long_writes(self, usage: Usage, outline: Outline) -> int:
