@@ -1,4 +1,4 @@
-"""API keys that turn up inside prompts, as when an agent reads a .env file."""
+"""Knows a credential by its name, or by its form where one turns up inside a prompt."""
 
 import re
 
@@ -18,6 +18,17 @@ FORMS = {
     "Bearer ": r"Bearer (?=[A-Za-z_.-]*[0-9])[A-Za-z0-9_.~+/=-]{20,}",
 }
 _ANY_FORM = re.compile("|".join(FORMS.values()))
+_WORD_BREAK = re.compile(r"[-. ]|(?<=[a-z0-9])(?=[A-Z])")
+_SECRET_NAME = re.compile(
+    r"secret|passw|passphrase|credential|authori[sz]ation|authentication|cookie|connection_string"
+    r"|(key|token|api_keys|(^|_)(auth|sig|signature|jwt|bearer|pat))(_id|_value)?$"
+)
+_HARMLESS_NAME = re.compile(r"cache_key$|(^|_)(bos|eos|pad|stop)_token")
+
+
+def names_a_secret(name: str) -> bool:
+    words = _WORD_BREAK.sub("_", name).lower()
+    return bool(_SECRET_NAME.search(words)) and not _HARMLESS_NAME.search(words)
 
 
 def mask_credentials(text: str) -> str:
