@@ -124,4 +124,5 @@ class Call(Struct, gc=False, array_like=True):
     queued: float | None = None  # and before it began
     serial: int = 0  # its identity, which outlasts a move to another file or a fuller copy
     file: int = 0
+    scope: int = 0  # calls share a cache only within one. Each test's cassette is a scope of its own
     order: float = 0  # when to replay it: its start, or what stands in for one
