@@ -14,6 +14,7 @@ examples:
   cachetui record -- python agent.py   log a program's LLM calls to ./logs
   cachetui tail logs/                  watch them live
   cachetui report --since yesterday    why was yesterday expensive?
+  cachetui profile                     what did it go on?
   cachetui diff a.jsonl:4 a.jsonl:5    the first byte at which two requests part
   cachetui check logs/                 fail CI on an avoidable break
 
@@ -54,6 +55,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     form = command("report", "print totals, causes and advice", logs).add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="every turn, for programs")
     form.add_argument("--share", action="store_true", help="Markdown for a bug report, with no prompt text")
+
+    profile = command("profile", "show where the money went: each tool, file and text, over its whole life", logs)
+    profile.add_argument("--json", action="store_true", help="every tool, for programs")
 
     diff = command("diff", "show the first divergence of two requests; exit 1 if they diverge")
     diff.add_argument("old", metavar="A", help="a JSON file, or LOG:LINE")

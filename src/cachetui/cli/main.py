@@ -13,7 +13,7 @@ from cachetui.errors import UnreadableError, UsageError
 
 _MODULES = {
     **dict.fromkeys(("tail", "open", "demo"), "screen"),
-    **dict.fromkeys(("report", "diff", "check", "compare"), "reports"),
+    **dict.fromkeys(("report", "profile", "diff", "check", "compare"), "reports"),
     "record": "recording",
 }
 

@@ -45,6 +45,21 @@ def run_report(options: Namespace) -> int:
     return 0
 
 
+def run_profile(options: Namespace) -> int:
+    paths = options.paths or [folder for folder in own_sessions() if Path(folder).exists()]
+    with _read(paths, options.since) as findings:
+        from cachetui.analysis.profile import profile_of
+        from cachetui.report.profile_report import profile_json, profile_text
+
+        if options.json:
+            sys.stdout.buffer.write(profile_json(profile_of(findings)))
+        else:
+            console = _console()
+            _show(console, profile_text(profile_of(findings), console.width))
+        _warn(findings)
+    return 0
+
+
 def run_check(options: Namespace) -> int:
     from cachetui.analysis.gate.policy import Policy
     from cachetui.analysis.gate.review import review
