@@ -121,7 +121,9 @@ def _about_clock(findings: Findings, clock: Clock) -> str:
 
 def _limits(review: Review, failed_on: tuple[str, ...]) -> Iterator[str]:
     policy = review.policy
-    if review.lack:
+    if review.findings.has_only_sums:
+        yield "There are only sums over many calls. Check a log that has each call."
+    elif review.lack:
         minimum = min((turn.rules.minimum for turn in review.findings.billed), default=0)
         yield _LACKS[review.lack].format(minimum=minimum)
     if "max_breaks" in failed_on:

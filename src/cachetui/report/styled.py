@@ -41,6 +41,8 @@ def summary_parts(findings: Findings) -> list[tuple[str, str]]:
     if totals.breaks:
         lost = dollars(totals.lost_usd) if totals.lost_usd else f"{tokens(totals.lost_tokens)} tokens"
         return [*parts, (f"{lost} lost in {counted(totals.breaks, 'break')}", "break")]
+    if findings.has_only_sums:
+        return [*parts, ("breaks unknown", "muted")]
     return parts if findings.refused else [*parts, ("no breaks", "good")]
 
 
@@ -59,7 +61,7 @@ def caching_balance(findings: Findings) -> tuple[str, str] | None:
 
 
 def peak_rate(findings: Findings) -> str | None:
-    if not (peaks := findings.peak_per_minute):
+    if findings.has_only_sums or not (peaks := findings.peak_per_minute):
         return None
     counts = {turn.rules.reads_count_to_limit for turn in findings.billed}
     which = "depends on the model" if len(counts) > 1 else "is the first" if counts.pop() else "is usually the second"

@@ -86,6 +86,11 @@ class Findings:
         estimated = sum(turn.bill.paid for turn in self.turns if turn.doubt and not turn.logged)
         return tally.write + tally.uncached + estimated - tally.lost_tokens - sum(self.excused.values())
 
+    @property
+    def has_only_sums(self) -> bool:
+        """Each turn stands for many calls, so none can show a break."""
+        return bool(self.turns) and all(turn.bill.summed for turn in self.turns)
+
     @cached_property
     def totals(self) -> Totals:
         return self.turns.tally.totals
