@@ -32,6 +32,8 @@ def headline(turn: Turn) -> str:
     if not turn.read_is_known:
         return f"{name} sent {tokens(bill.prompt)} tokens. The server did not say how many were cached."
     share = f"read {tokens(bill.read)} of its {tokens(bill.prompt)} tokens"
+    if bill.summed:
+        return f"{name} is the sum of many calls, and {share}. A sum cannot show a break."
     if turn.continues:
         return f"{name} {share}, and lost none."
     if bill.read:
