@@ -168,12 +168,13 @@ def _end_of_stable_text(stream: Stream, findings: Findings) -> str | None:
 
 def _lifetime(lifetime: Lifetime, stream: Stream) -> Recipe:
     is_long, client = lifetime.seconds == HOUR, CLIENTS.get(stream.sender.client)
-    name, value, other = ("1-hour", "1h", "5m") if is_long else ("5-minute", "5m", "1h")
+    name, ttl = ("1-hour", "1h") if is_long else ("5-minute", "5m")
     why = "The pauses that it bridges outweigh" if is_long else "The hour bridges too few pauses to pay for"
     if client and client.lifetime_settings:
         setting = client.lifetime_settings[stream.sender.is_side]
+        value, other = client.lifetime_values[is_long], client.lifetime_values[not is_long]
         how, before, after = (
-            f'set {setting} to "{value}" in settings.json',
+            f'set {setting} to "{value}" in {client.settings_place}',
             f'"{setting}": "{other}"',
             f'"{setting}": "{value}"',
         )
@@ -187,7 +188,7 @@ def _lifetime(lifetime: Lifetime, stream: Stream) -> Recipe:
         short, long = f'"{knob}": {{"type": "{kind}"}}', f'"{knob}": {{"type": "{kind}", "ttl": "1h"}}'
         before, after = (short, long) if is_long else (long, short)
     return Recipe(
-        f"ttl_{value}", f"Use the {name} lifetime: {how}. {why} its dearer writes.", _SAME_PAUSES, before, after
+        f"ttl_{ttl}", f"Use the {name} lifetime: {how}. {why} its dearer writes.", _SAME_PAUSES, before, after
     )
 
 
@@ -199,7 +200,8 @@ def _keep_warm(lifetime: Lifetime) -> Recipe:
 
 def _compact(compact: Compact, stream: Stream) -> Recipe:
     peak = max(step.size for step in stream.steps)
-    how = "Run /compact" if stream.sender.client else "Compact"
+    client = CLIENTS.get(stream.sender.client)
+    how = f"Run {client.compact_command}" if client else "Compact"
     text = f"{how} once a prompt passes {tokens(compact.at)} tokens, the size that paid best of those tried."
     grounds = "as this log's own compactions did" if compact.is_observed else "with no file read again"
     assumes = f"a prompt comes down to {tokens(compact.down_to)} tokens, {grounds}, and the work goes on as well"

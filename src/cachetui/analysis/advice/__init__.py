@@ -7,7 +7,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from cachetui.analysis.advice.changes import Change, Mend
+from cachetui.analysis.advice.changes import Change, Lifetime, Mend
 from cachetui.analysis.advice.compacting import compactions_of
 from cachetui.analysis.advice.search import Search, Trial
 from cachetui.analysis.advice.steps import streams_of
@@ -38,8 +38,15 @@ def _merged(trials: list[Trial]) -> list[Trial]:
     """The same changes to several streams of one sender are one piece of advice."""
     alike: dict[tuple[tuple[Change, ...], object], list[Trial]] = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: -abs(trial.saves)):
-        alike[trial.changes, trial.streams[0].sender].append(trial)
+        alike[trial.changes, _whose(trial)].append(trial)
     return [
         Trial(changes, sum(trial.saves for trial in each), tuple(trial.streams[0] for trial in each))
         for (changes, _), each in alike.items()
     ]
+
+
+def _whose(trial: Trial) -> object:
+    """A coding agent's user does the same on any model, and for subagents too, unless they have a setting for it."""
+    sender = trial.streams[0].sender
+    has_a_setting = any(isinstance(change, Lifetime) for change in trial.changes)
+    return (sender.client, has_a_setting and sender.is_side) if sender.client else sender

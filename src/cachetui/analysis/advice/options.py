@@ -10,6 +10,7 @@ from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.thresholds import TRIM_SHARE, TRIM_TURNS
 from cachetui.analysis.verdict.causes import MARKER_FAULTS
 from cachetui.providers.call import HOUR, SHORT
+from cachetui.providers.clients import CLIENTS
 
 _MOST_PINGS = 12  # beyond these, pings cost more than writing the entry again
 _MOST_FAULTS = 12  # of one stream; the costliest are tried
@@ -71,6 +72,8 @@ def markers_to_try(stream: Stream) -> Iterator[Markers]:
 def lifetimes_to_try(stream: Stream) -> Iterator[Lifetime]:
     steps = stream.steps
     if not stream.sender.markers or stream.sender.marks_the_end or ignores_markers(stream):
+        return
+    if (client := CLIENTS.get(stream.sender.client)) and not client.lifetime_settings:
         return
     if any(step.turn.entry and step.turn.entry.shortened for step in steps):
         return

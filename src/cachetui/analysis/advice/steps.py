@@ -122,7 +122,7 @@ def _steps(findings: Findings) -> list[Step]:
     steps: dict[int, Step] = {}
     last_sent: dict[tuple[int, str], float] = {}
     for turn in findings.billed:
-        if turn.rates is None:
+        if turn.rates is None or turn.bill.summed:
             continue
         baseline, now = turn.baseline, turn.call.started
         gap = (turn.since(baseline) or 0) if baseline else inf
