@@ -9,6 +9,7 @@ from typing import BinaryIO
 import msgspec
 
 from cachetui.errors import MALFORMED
+from cachetui.ingest import gaps
 from cachetui.ingest.exchange import Exchange, Json, Lineage
 from cachetui.ingest.formats.agents.claude_lines import (
     FAILURE,
@@ -27,6 +28,7 @@ from cachetui.ingest.formats.reader import Label, Reader
 from cachetui.ingest.pieces import Part
 
 CLIENT = "claude-code"
+_INCOMPLETE = gaps.Gap(gaps.Part.REQUEST, "a part of it is missing from this transcript")
 _OPENING_TYPES = ("summary", "file-history-snapshot")
 
 
@@ -142,7 +144,7 @@ class ClaudeCode(Reader):
             if request := self.requests.by_id.get(first.requestRef):
                 exchange.request, sent = self.requests.rebuild(request.id), request.timestamp
             if exchange.request is None:
-                exchange.gap = "the request: a part of it is missing from this transcript"
+                exchange.gap = _INCOMPLETE
         exchange.started = self.time(sent, reply.line)
         return exchange
 
