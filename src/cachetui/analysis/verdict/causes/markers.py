@@ -1,9 +1,9 @@
-"""Markers that are missing, in the wrong place, or not honoured."""
+"""Markers that are missing, in the wrong place, or not honoured. Where the log leaves them out, only bills tell."""
 
 from collections.abc import Iterator
 
 from cachetui.analysis.diff.blocks import Difference
-from cachetui.analysis.thresholds import EXACT_NOISE, GROWTH_ERROR
+from cachetui.analysis.thresholds import ESTIMATE_ERROR, EXACT_NOISE, FRAMING, GROWTH_ERROR, RESPONSE_UNDER_WAY
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes.cause import Cause
 from cachetui.analysis.verdict.facts import Facts
@@ -18,7 +18,7 @@ class MarkerIgnored(Cause):
     @classmethod
     def foresee(cls, facts: Facts) -> Iterator[Reason]:
         turn, baseline, blocked = facts.turn, facts.baseline, facts.forecast.blocked
-        if facts.marking.ignored:
+        if facts.marking.ignored and baseline.shows_markers:
             yield Reason(cls)
         elif blocked and blocked.shortened and blocked.lifetime < (facts.forecast.idle or 0) <= HOUR:
             yield Reason(cls, sign="shortened")
@@ -47,13 +47,18 @@ class NoMarker(Cause):
         turn, outline = facts.turn, facts.turn.call.outline
         if outline and outline.switched_off:
             yield Reason(cls, path=outline.switched_off)
-        elif turn.rules.markers and turn.prompt and not turn.prompt.markers and turn.shows_markers:
-            yield Reason(cls)
+        elif turn.prompt and turn.shows_markers:
+            if turn.rules.markers and not turn.prompt.markers:
+                yield Reason(cls)
+        elif turn.prompt and _caches_nothing(turn) and _caches_nothing(facts.baseline):
+            yield Reason(cls, "likely", sign="bill")
 
     @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
         if reason.path:
             return f"The request switches caching off, with {reason.path}."
+        if reason.sign == "bill":
+            return "The bills show nothing written and nothing read, so no cache marker took effect."
         return "The request has no cache marker, so nothing was cached."
 
     @classmethod
@@ -69,7 +74,7 @@ class BelowMinimum(Cause):
     @classmethod
     def foresee(cls, facts: Facts) -> Iterator[Reason]:
         turn, prompt, minimum = facts.turn, facts.turn.prompt, facts.turn.rules.minimum
-        if prompt and prompt.markers and not turn.cached:
+        if prompt and prompt.markers and turn.shows_markers and not turn.cached:
             marked = turn.bill.prompt * facts.marking.last / max(prompt.weight, 1)
             if (1 - GROWTH_ERROR) * marked < minimum:
                 yield Reason(cls, "proven" if turn.bill.prompt < minimum else "likely")
@@ -88,9 +93,28 @@ class MarkerMisplaced(Cause):
 
     @classmethod
     def foresee(cls, facts: Facts) -> Iterator[Reason]:
-        turn, marking = facts.turn, facts.marking
-        if not (marking.last_before and turn.cached) or marking.ignored:
+        if not (facts.marking.last_before and facts.turn.cached):
             return
+        if not _shows_markers(facts):
+            yield from cls._by_the_bills(facts)
+        elif not facts.marking.ignored:
+            yield from cls._by_the_markers(facts)
+
+    @classmethod
+    def _by_the_bills(cls, facts: Facts) -> Iterator[Reason]:
+        turn, baseline = facts.turn, facts.baseline
+        if turn.continues:
+            if facts.never_cached >= EXACT_NOISE and turn.cached - baseline.cached <= FRAMING:
+                yield Reason(cls, "likely", sign="stuck")
+        elif not (facts.changes or facts.forecast.blocked) and _on_the_same_terms(facts):
+            mostly_unread = facts.resent > ESTIMATE_ERROR * (turn.bill.read + facts.resent)
+            was_answered = (turn.since(baseline) or 0) >= (baseline.call.duration or RESPONSE_UNDER_WAY)
+            if mostly_unread and was_answered and turn.bill.read >= baseline.bill.read:
+                yield Reason(cls, "likely")
+
+    @classmethod
+    def _by_the_markers(cls, facts: Facts) -> Iterator[Reason]:
+        turn, marking = facts.turn, facts.marking
         if turn.continues:
             behind_the_marker = facts.never_cached >= EXACT_NOISE if facts.changes else turn.shared > marking.last
             if behind_the_marker and not marking.advanced:
@@ -120,7 +144,7 @@ class LookbackExceeded(Cause):
     def foresee(cls, facts: Facts) -> Iterator[Reason]:
         stuck = facts.turn.continues and not facts.marking.advanced
         if _is_out_of_reach(facts) and not (stuck or facts.changes or facts.forecast.blocked):
-            yield Reason(cls)
+            yield Reason(cls, "proven" if _shows_markers(facts) else "likely")
 
     @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
@@ -133,8 +157,16 @@ class LookbackExceeded(Cause):
 
 def _is_an_agent_that_caches_nothing(turn: Turn) -> bool:
     """Its requests are not in the log, but a coding agent always sends markers."""
-    sends_markers = turn.call.client and not turn.prompt and turn.rules.markers and not turn.rules.marks_the_end
-    return bool(sends_markers) and turn.read_is_known and not turn.cached
+    return bool(turn.call.client) and not turn.prompt and _caches_nothing(turn)
+
+
+def _caches_nothing(turn: Turn) -> bool:
+    needs_markers = turn.rules.markers and not turn.rules.marks_the_end
+    return needs_markers and turn.read_is_known and not turn.cached
+
+
+def _shows_markers(facts: Facts) -> bool:
+    return facts.turn.shows_markers and facts.baseline.shows_markers
 
 
 def _is_out_of_reach(facts: Facts) -> bool:
