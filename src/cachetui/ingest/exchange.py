@@ -108,6 +108,7 @@ class Span(Struct, gc=False, array_like=True):
     emitter: int  # the library that wrote it, which writes one record for a call
     thread: int = 0  # the same for calls that may be one conversation
     awaits_tools: bool = False  # the reply ends by calling one
+    in_a_session: bool = False  # its thread is one that the program names
 
 
 class Exchange(Struct, gc=False):
