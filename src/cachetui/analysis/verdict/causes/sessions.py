@@ -9,6 +9,8 @@ from cachetui.analysis.verdict.causes.cause import Cause
 from cachetui.analysis.verdict.facts import Facts
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import span
+from cachetui.ingest.gaps import Part
+from cachetui.providers.call import HOUR
 
 
 class Compacted(Cause):
@@ -45,7 +47,8 @@ class Expired(Cause):
         fades = None if rules.markers and facts.has_requests else rules.fades_after
         if idle and idle > (lifetime or fades or idle):
             certain = lifetime and idle > lifetime + GRACE and not rules.outlives_lifetime
-            yield Reason(cls, "proven" if certain else "likely")
+            is_assumed = facts.baseline.lacks(Part.MARKERS) and not facts.baseline.bill.lifetime and idle <= HOUR
+            yield Reason(cls, "proven" if certain and not is_assumed else "likely")
 
     @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
