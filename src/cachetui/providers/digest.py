@@ -17,7 +17,7 @@ from cachetui.providers.streams import events
 # Response headers that name whose cache, or which, a call went to.
 _ACCOUNT_HEADERS = frozenset(
     ("anthropic-organization-id", "anthropic-workspace-id", "openai-organization", "openai-project")
-) | {"x-ms-region", "x-litellm-model-id", "x-litellm-model-api-base"}
+) | {"x-ms-region", "x-litellm-model-id", "x-litellm-model-api-base", "inference-region"}
 
 
 class Digester:
