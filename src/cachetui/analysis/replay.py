@@ -1,11 +1,14 @@
 """Takes calls in the order in which they were sent, and makes judged turns of them."""
 
+from collections import defaultdict
+
 from msgspec.structs import replace
 
 from cachetui.analysis.cache.automatic import AutomaticCache
 from cachetui.analysis.cache.entries import NOTHING
 from cachetui.analysis.cache.markers import MarkerCache
 from cachetui.analysis.cache.model import Cache
+from cachetui.analysis.cache.servers import ServerCache
 from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.matching.matcher import Matcher
 from cachetui.analysis.prompt import Tree
@@ -28,6 +31,7 @@ class Replay:
     def __init__(self, tree: Tree, changes: Changes, config: Config, prices: Prices) -> None:
         self.marker_cache = MarkerCache(tree)
         self._automatic_cache = AutomaticCache()
+        self._servers: dict[tuple[str, str], ServerCache] = defaultdict(ServerCache)
         self._config, self._prices = config, prices
         self._matcher = Matcher(tree, changes)
         self._bills = Bills(tree)
@@ -48,6 +52,9 @@ class Replay:
             self._turns[call.serial] = Turn(call, rules, request.prompt, request.parent, conversation, NO_BILL)
             return
 
+        server = self._servers[request.cache_name] if rules.self_hosted else None
+        if server:
+            request = server.with_its_step(request, match)
         cache: Cache = self.marker_cache if rules.markers else self._automatic_cache
         change = self._gatherer.change(request, match) if match and match.overlap else None
         forecast = cache.forecast(request, match, change.lead if change else 0)
@@ -57,7 +64,7 @@ class Replay:
         self._count += 1
         turn = Turn(
             call,
-            rules,
+            request.rules,
             request.prompt,
             request.parent,
             conversation,
@@ -77,6 +84,7 @@ class Replay:
             idle_entries=forecast.idle_entries,
             entry=entry,
             lifetime=lifetime,
+            reuse=server.use(request, match, bill, forecast) if server else None,
         )
         if match:
             facts = self._habits.observe(turn, self._gatherer.facts(turn, match, forecast, change))

@@ -17,6 +17,9 @@ BEST_EFFORT_NOISE, BEST_EFFORT_SHARE = 2048, 0.1
 FRAMING = 16
 """Tokens that a server puts around a prompt. Recordings bill 1 to 13 behind a marker on the last block."""
 
+SMALLEST_BLOCK, LARGEST_USUAL_BLOCK = 16, 128
+"""Tokens. vLLM's blocks on a GPU and on a CPU. Those of hybrid models are larger multiples of 16, such as 528."""
+
 # What recurs.
 
 HABIT_TURNS, HABIT_SHARE = 3, 0.5

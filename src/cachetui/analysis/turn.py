@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from cachetui.analysis.cache.entries import Entry, IdleEntry
+from cachetui.analysis.cache.reuse import Reuse
 from cachetui.analysis.prompt import Prompt
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.analysis.verdict.outcome import ALL_NEW, Verdict
@@ -52,6 +53,11 @@ class Request(Struct, frozen=True, eq=False):
         """If not, the markers of its prompt are assumed. A layer that is left out takes its markers with it."""
         return self.prompt is not None and not self.lacks(_HIDES_MARKERS)
 
+    @property
+    def cache_name(self) -> tuple[str, str]:
+        """Of a self-hosted server: each model at each address has a cache of its own."""
+        return self.call.route.host, self.call.route.model
+
     def since(self, earlier: "Request") -> float | None:
         return self.call.started - earlier.call.started if self.call.started and earlier.call.started else None
 
@@ -74,6 +80,7 @@ class Turn(Request, frozen=True, eq=False):
     idle_entries: tuple[IdleEntry, ...] = ()
     entry: Entry | None = None  # the longest that it left behind
     lifetime: int | None = None
+    reuse: Reuse | None = None  # on a self-hosted server
     verdict: Verdict = ALL_NEW
 
     @property

@@ -58,6 +58,7 @@ OLLAMA = Server(
     switch_on="Keep the model loaded between calls: raise OLLAMA_KEEP_ALIVE, and do not send keep_alive: 0.",
     template="See it with `ollama show --template`, and set a mended TEMPLATE in a Modelfile.",
 )
+CONTEXT_LENGTH = "Raise OLLAMA_CONTEXT_LENGTH or the request's num_ctx, or trim the history yourself in large steps."
 SERVERS = {server.name: server for server in (VLLM, SGLANG, LLAMA_CPP, OLLAMA)}
 UNKNOWN = Server(
     "",

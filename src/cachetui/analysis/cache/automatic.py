@@ -19,7 +19,7 @@ class AutomaticCache:
         if earlier.prompt.head.salts[0] != prompt.head.salts[0] or (lifetime and (idle or 0) > lifetime):
             return Forecast(0, True, idle, lifetime)
         if shared >= earlier.prompt.weight:
-            return Forecast(earlier.cached, True, idle, lifetime)
+            return Forecast(rules.cacheable(earlier.bill.prompt), True, idle, lifetime)
         tokens = int(earlier.bill.prompt * shared / earlier.prompt.weight)
         return Forecast(rules.cacheable(tokens), not tokens, idle, lifetime)
 

@@ -7,11 +7,14 @@ _LOOK_BACK = 20
 
 
 def extra_wait(turn: Turn) -> float | None:
-    """Seconds more to the first byte than on the last hit before it. With no hit, the lost tokens' share."""
-    waited, verdict = turn.call.first_byte, turn.verdict
+    """The lost tokens' share of the prefill, where the server times that.
+
+    Otherwise the seconds more to the first byte than on the last hit before it, or with no hit, their share of those.
+    """
+    waited, verdict = turn.call.prefill or turn.call.first_byte, turn.verdict
     if not waited or not verdict.lost:
         return None
-    earlier = turn.baseline
+    earlier = None if turn.call.prefill else turn.baseline
     for _ in range(_LOOK_BACK):
         if earlier is None:
             break

@@ -9,6 +9,7 @@ from cachetui.analysis.cache.entries import Forecast
 from cachetui.analysis.diff.changes import Place
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.outcome import Confidence
+from cachetui.providers.call import SYSTEM
 
 
 class Symptom(NamedTuple):
@@ -28,7 +29,8 @@ class Signs(Struct, frozen=True, gc=False):
     adds_instructions: bool = False
     adds_the_first_image: bool = False
     open_thinking: str | None = None  # the path of a thinking block since the last question, if the model drops those
-    others_in_between: bool = False
+    crowded_out: bool = False  # enough else ran on a self-hosted server for it to have been dropped
+    stuck_at: int | None = None  # the end of a read on such a server that crowding does not account for
 
 
 class Marking(Struct, frozen=True, gc=False):
@@ -63,6 +65,11 @@ class Facts(Struct, frozen=True):
     @property
     def recurs(self) -> bool:
         return not self.habits.isdisjoint(self.symptoms)
+
+    @property
+    def system_comes_first(self) -> bool:
+        """As a self-hosted server's template may have it."""
+        return self.turn.rules.self_hosted and any(place.layer == SYSTEM for place in self.changes[:1])
 
     @property
     def events(self) -> tuple[str, ...]:

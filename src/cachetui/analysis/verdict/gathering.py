@@ -25,8 +25,9 @@ from cachetui.analysis.verdict.facts import Facts, Symptom
 from cachetui.analysis.verdict.openings import with_stable_text
 from cachetui.analysis.verdict.signs import marking_of, signs_of
 from cachetui.analysis.verdict.sizes import never_cached, resent_of, shortfall_of
+from cachetui.analysis.verdict.templates import in_the_order_read
 from cachetui.errors import UnreadableError
-from cachetui.providers.call import MESSAGES
+from cachetui.providers.call import MESSAGES, SYSTEM
 
 
 class Gatherer:
@@ -42,6 +43,8 @@ class Gatherer:
         read = usage.read if usage else 0
         per_token = prompt.weight / usage.prompt if usage and read else BYTES_PER_TOKEN
         behind = (overlap.resent + overlap.alike) / per_token
+        if request.rules.self_hosted and overlap.layer == SYSTEM:
+            behind += prompt.head.tools.weight / per_token  # the template may put them there
         if not match.continues:
             at_stake = min(behind, overlap.score / per_token - read) >= EXACT_NOISE
         elif _is_a_branch(match.prompt, prompt, overlap, behind):
@@ -50,7 +53,10 @@ class Gatherer:
             at_stake = behind >= EXACT_NOISE  # a note for one turn belongs there, and a document does not
         else:
             at_stake = not read or read < match.turn.cached
-        return self._changes.between(match.turn, request, overlap) if at_stake else None
+        if not at_stake:
+            return None
+        change = self._changes.between(match.turn, request, overlap)
+        return in_the_order_read(change, request, overlap) if request.rules.self_hosted else change
 
     def facts(self, turn: Turn, match: Match, forecast: Forecast, change: Change | None) -> Facts | None:
         """None if all that it paid for is new."""
@@ -66,6 +72,8 @@ class Gatherer:
         resent, exact = resent_of(turn, match, forecast, kept, change.lead if change else None)
         shortfall = shortfall_of(turn, match, forecast)
         resent = max(resent, shortfall)
+        if change and turn.reuse and shortfall >= EXACT_NOISE and resent - shortfall < turn.rules.step + FRAMING:
+            change = None  # the read ended well before it, and nothing stands behind it
         if turn.prompt and match.turn.prompt and not overlap:
             repeated = min(self._repeats.tokens_in(turn, turn.prompt, match.prompt), turn.bill.paid - resent)
         echo = self._echo(turn, match) if turn.rules.self_hosted and not overlap else None
@@ -87,7 +95,11 @@ class Gatherer:
         if echo:
             tokens, place = echo
             return replace(facts, resent=min(facts.resent + tokens, turn.bill.paid), exact=False, changes=(place,))
-        return self._in_detail(facts, match, change) if resent >= EXACT_NOISE else facts
+        if resent >= EXACT_NOISE:
+            return self._in_detail(facts, match, change)
+        if turn.reuse and shortfall > FRAMING and forecast.exact:  # too small to name, but it may explain a larger one
+            return replace(facts, signs=signs_of(turn, match, self._tree, self._changes))
+        return facts
 
     def _in_detail(self, facts: Facts, match: Match, change: Change | None) -> Facts:
         turn = facts.turn
@@ -107,11 +119,11 @@ class Gatherer:
     def _echo(self, turn: Turn, match: Match) -> tuple[int, Place] | None:
         """The tokens of the baseline's reply that went unread, if the client did not send it back as it came."""
         before, bill, prompt = match.turn.bill, turn.bill, turn.prompt
-        unread = min(before.prompt + before.output, bill.prompt) - bill.read
+        unread = turn.rules.cacheable(min(before.prompt + before.output, bill.prompt)) - bill.read
         if (
             unread < FRAMING
             or not (prompt and match.turn.prompt and turn.read_is_known)
-            or bill.read < match.turn.cached
+            or bill.read < turn.rules.cacheable(before.prompt - FRAMING)
         ):
             return None
         if unread < min(EXACT_NOISE, VISIBLE_CHANGE_SHARE * bill.prompt):

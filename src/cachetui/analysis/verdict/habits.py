@@ -7,10 +7,23 @@ from msgspec.structs import replace
 
 from cachetui.analysis.thresholds import HABIT_LEAD, HABIT_SHARE, HABIT_TURNS, ROTATION_SHARE, ROTATION_TURNS
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.facts import Facts, Symptom
+from cachetui.analysis.verdict.facts import Facts, Signs, Symptom
 
 ROTATION = Symptom("rotation", ROTATION_TURNS, ROTATION_SHARE)
 RERENDERING = Symptom("rerendering", HABIT_TURNS, HABIT_SHARE)
+
+
+def stuck_at(read: int) -> Symptom:
+    """Chance does not end three reads on the same token, however many others there are."""
+    return Symptom(("stuck at", read), HABIT_TURNS, 0)
+
+
+def is_stuck(facts: Facts) -> bool:
+    """Whether the read ended where those of like turns do, on a self-hosted server with no other reason to."""
+    reuse, read = facts.turn.reuse, facts.turn.bill.read
+    if reuse is None or ROTATION in facts.habits:
+        return False
+    return stuck_at(read) in facts.habits and (read > 0 or not reuse.has_read)
 
 
 @dataclass(slots=True)
@@ -56,14 +69,10 @@ class Habits:
         peers.count += 1
         if peers.tallies:
             self._unsettled.add(peers)
-        if facts is None or not facts.symptoms:
+        if facts is None or not (facts.symptoms or (turn.reuse and facts.shortfall)):
             return facts
-        for symptom in facts.symptoms:
+        for symptom in (*facts.symptoms, *_symptoms_of(facts.signs)):
             peers.note(symptom)
-        if facts.signs.lands_on_an_earlier_turn:
-            peers.note(ROTATION)
-        if facts.signs.lands_on_the_last_question:
-            peers.note(RERENDERING)
         peers.cases.append(facts)
         self._unsettled.add(peers)
         return replace(facts, habits=peers.habits)
@@ -77,6 +86,15 @@ class Habits:
             if habits != peers.habits:
                 peers.habits = habits
                 yield from (replace(facts, habits=habits) for facts in peers.cases)
+
+
+def _symptoms_of(signs: Signs) -> Iterator[Symptom]:
+    if signs.lands_on_an_earlier_turn:
+        yield ROTATION
+    if signs.lands_on_the_last_question:
+        yield RERENDERING
+    if signs.stuck_at is not None:
+        yield stuck_at(signs.stuck_at)
 
 
 def _peers_of(turn: Turn) -> Hashable:

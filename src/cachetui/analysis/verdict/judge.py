@@ -32,7 +32,7 @@ def _reasons(facts: Facts) -> list[Reason]:
     reasons = [reason for cause in CAUSES for reason in cause.foresee(facts)]
     if facts.shortfall:
         reasons += [replace(reason, foreseen=False) for cause in CAUSES for reason in cause.suspect(facts)]
-    reasons.sort(key=lambda reason: reason.cause.rank)
+    reasons.sort(key=lambda reason: reason.cause.rank_for(facts))
     if told := diagnosed(facts.turn.call.diagnosis):
         reasons = [replace(each, confidence="proven") if each.cause is told.cause else each for each in reasons]
         proven = [reason for reason in reasons if reason.confidence == "proven"]

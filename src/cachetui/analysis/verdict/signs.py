@@ -2,15 +2,19 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.thresholds import EXACT_NOISE, FRAMING, GROWTH_ERROR, NOISE
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.crowding import is_crowded_out
 from cachetui.analysis.verdict.facts import Marking, Signs
 from cachetui.errors import UnreadableError
 from cachetui.providers.blocks import Block, Kind
 from cachetui.providers.call import MESSAGES
+from cachetui.providers.rules import Rules
 
 _TURNS_SEARCHED = 16  # for one that ended where the read did; few rotate over more keys
 
@@ -43,29 +47,35 @@ def _ignores_its_marker(turn: Turn, prompt: Prompt, tree: Tree) -> bool:
 
 def signs_of(turn: Turn, match: Match, tree: Tree, changes: Changes) -> Signs:
     baseline, prompt, old = match.turn, turn.prompt, match.turn.prompt
-    on_an_earlier_turn = match.continues and _rotates(turn, baseline)
-    others_in_between = turn.number - baseline.number > 1
+    signs = Signs(match.continues and _rotates(turn, baseline))
+    if turn.reuse:
+        crowded_out, read = is_crowded_out(turn), turn.bill.read
+        # A read of nothing may as well follow a restart, unless there has never been any other.
+        is_stuck = not crowded_out and (read > 0 or not turn.reuse.has_read)
+        signs = replace(signs, crowded_out=crowded_out, stuck_at=read if is_stuck else None)
     if not (prompt and old and match.continues):
-        return Signs(on_an_earlier_turn, others_in_between=others_in_between)
+        return signs
     messages = tree.chain(prompt.last)
     history, added = messages[: old.last.depth], messages[old.last.depth :]
     question = next(filter(_is_a_question, reversed(history)), None)
     thinking = next(
         (block for block in history[question.depth if question else 0 :] if block.kind is Kind.THINKING), None
     )
-    return Signs(
-        on_an_earlier_turn,
-        question is not None and _lands_on(question, turn, baseline, old),
-        any(map(_is_a_question, added)),
-        any(block.kind is Kind.INSTRUCTION for block in added),
-        any(block.kind is Kind.IMAGE for block in added) and all(block.kind is not Kind.IMAGE for block in history),
-        _path_of(thinking, turn, changes) if thinking and not turn.rules.keeps_thinking else None,
-        others_in_between,
+    has_an_image = any(block.kind is Kind.IMAGE for block in history)
+    return replace(
+        signs,
+        lands_on_the_last_question=question is not None and _lands_on(question, turn, baseline, old),
+        adds_a_question=any(map(_is_a_question, added)),
+        adds_instructions=any(block.kind is Kind.INSTRUCTION for block in added),
+        adds_the_first_image=any(block.kind is Kind.IMAGE for block in added) and not has_an_image,
+        open_thinking=_path_of(thinking, turn, changes) if thinking and not turn.rules.keeps_thinking else None,
     )
 
 
 def _rotates(turn: Turn, baseline: Turn) -> bool:
     """A hosted cache with no markers often falls back to an older prefix, so there the distance must stay the same."""
+    if turn.reuse and turn.reuse.at_the_last_edge:
+        return False  # the cache is full, wherever in the prompt that falls
     distance = _distance_to_the_read(turn)
     if turn.rules.self_hosted or (turn.rules.markers and turn.prompt) or not distance:
         return bool(distance)
@@ -81,10 +91,16 @@ def _distance_to_the_read(turn: Turn) -> int:
         if not (earlier.continues and earlier.baseline):
             break
         earlier = earlier.baseline
-        reply = earlier.bill.output + FRAMING if rules.self_hosted else 0  # such a server reads on into it
-        if earlier.cached - (0 if rules.markers else rules.step) <= read <= earlier.cached + reply:
+        if _ends_with(earlier, read, rules):
             return distance
     return 0
+
+
+def _ends_with(earlier: Turn, read: int, rules: Rules) -> bool:
+    if not rules.self_hosted:
+        return earlier.cached - (0 if rules.markers else rules.step) <= read <= earlier.cached
+    ends = earlier.bill.prompt, earlier.bill.prompt + earlier.bill.output  # such a server reads on into its reply
+    return any(rules.cacheable(end - FRAMING) <= read <= end + FRAMING for end in ends)
 
 
 def _lands_on(block: Block, turn: Turn, baseline: Turn, old: Prompt) -> bool:

@@ -17,9 +17,9 @@ from cachetui.providers.dialects.dialect import (
     unless,
 )
 from cachetui.providers.dialects.openai import PLAIN_TEXT, USUAL_VERBOSITY, OpenAI
-from cachetui.providers.shapes import Object, as_index, as_object, as_objects
+from cachetui.providers.shapes import Object, as_array, as_index, as_object, as_objects, member
 
-_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking_blocks")
+_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking_blocks", "thinking")
 
 
 class _Speaker(msgspec.Struct, gc=False):
@@ -36,6 +36,8 @@ def _cut_message(value: Json) -> list[Item]:
         return [Item("", "user", Kind.TOOL_RESULT, message, marker_on(message))]
     items = [Item(f".{key}", role, Kind.THINKING, message[key]) for key in _REASONING_KEYS if message.get(key)][:1]
     items += cut_content(message.get("content"), role, ".content")
+    if images := message.get("images"):  # Ollama's own API
+        items += [Item(f".images[{index}]", role, Kind.IMAGE, image) for index, image in enumerate(as_array(images))]
     for index, call in enumerate(as_objects(message.get("tool_calls"))):
         call.pop("index", None)
         items.append(Item(f".tool_calls[{index}]", role, Kind.TOOL_USE, call, marker_on(call)))
@@ -63,6 +65,8 @@ class OpenAIChat(OpenAI):
             "verbosity": (SUSPECT, unless(body.verbosity, USUAL_VERBOSITY)),
             "thinking": (SUSPECT, body.thinking),
             "chat_template_kwargs": (SUSPECT, body.chat_template_kwargs),
+            "think": (SUSPECT, body.think),
+            "options.num_ctx": (SUSPECT, member(body.options, "num_ctx")),  # Ollama loads the model anew
         }
 
     def reply(self, events: list[Object]) -> list[Json]:
@@ -72,7 +76,7 @@ class OpenAIChat(OpenAI):
             if "message" in choice:
                 return [choice["message"]]
             delta = as_object(choice.get("delta") or {})
-            _extend(message, delta, ("content", "reasoning_content", "reasoning"))
+            _extend(message, delta, ("content", "reasoning_content", "reasoning", "thinking"))
             for piece in as_objects(delta.get("tool_calls")):
                 call = calls.setdefault(as_index(piece.get("index") or 0), {"type": "function", "function": {}})
                 _extend(call, piece, ("id",))

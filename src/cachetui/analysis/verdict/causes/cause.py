@@ -17,6 +17,10 @@ class Cause:
     visible: ClassVar[bool] = False  # a difference between the two requests, which makes even a small loss certain
 
     @classmethod
+    def rank_for(cls, facts: Facts) -> int:
+        return cls.rank
+
+    @classmethod
     def foresee(cls, facts: Facts) -> Iterable[Reason]:
         """Where the cache's rules predict a miss."""
         return ()

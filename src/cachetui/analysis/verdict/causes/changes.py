@@ -124,6 +124,10 @@ class SystemChanged(_Changed):
     name, rank = "system_changed", 80
     layer, place = SYSTEM, "the system prompt"
 
+    @classmethod
+    def rank_for(cls, facts: Facts) -> int:
+        return ToolsChanged.rank - 1 if facts.system_comes_first else cls.rank
+
 
 class MessagesChanged(_Changed):
     name, rank = "messages_changed", 90

@@ -5,9 +5,18 @@ from collections.abc import Iterator
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes.cause import Cause
+from cachetui.analysis.verdict.crowding import is_cut_to_fit, missed_stretch
 from cachetui.analysis.verdict.facts import Facts
-from cachetui.analysis.verdict.habits import RERENDERING, ROTATION
+from cachetui.analysis.verdict.habits import RERENDERING, ROTATION, is_stuck
 from cachetui.analysis.verdict.outcome import Reason
+from cachetui.display import counted, tokens
+from cachetui.providers.servers import CONTEXT_LENGTH
+
+_FIXES_FOR_TEMPLATES = {
+    "": "Have the template render earlier turns as it first did, their reasoning included.",
+    "instructions": "Send late instructions in a user message, or have the template leave them in place.",
+    "stuck": "Take what varies out of the template, such as a strftime_now.",
+}
 
 
 class ContextEdited(Cause):
@@ -39,7 +48,7 @@ class Rerouted(Cause):
             yield Reason(cls, sign="account")
         elif route.host and before.host and route.host != before.host:
             yield Reason(cls, "likely", sign="host")
-        elif ROTATION in facts.habits and not _is_rendered_anew_at_a_question(facts):
+        elif ROTATION in facts.habits and not (_is_rendered_anew_at_a_question(facts) or _is_at_the_edge(facts)):
             yield Reason(cls, "likely", sign="rotation")
 
     @classmethod
@@ -52,12 +61,15 @@ class Rerouted(Cause):
                 return f"{route.host} served it in place of {before.host}."
             case "account":
                 return "The response names another organisation, workspace or deployment, and each has its own cache."
-        return "Reads keep ending where an older turn did, so calls rotate over keys, regions or replicas."
+        over = "replicas" if turn.rules.self_hosted else "keys, regions or replicas"
+        return f"Reads keep ending where an older turn did, so calls rotate over {over}."
 
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
         if reason.sign == "upstream":
             return "Pin the conversation to one upstream, such as with provider.order or sticky sessions."
+        if turn.rules.self_hosted:
+            return turn.rules.own_server.affinity
         return "Send all calls of a conversation to one key, region and replica: choose it by a hash of the session."
 
 
@@ -66,7 +78,11 @@ class Rerendered(Cause):
 
     @classmethod
     def suspect(cls, facts: Facts) -> Iterator[Reason]:
-        if facts.signs.adds_instructions and not facts.changes:
+        if is_cut_to_fit(facts.turn):
+            yield Reason(cls, "likely", sign="cut")
+        elif facts.turn.bill.read and is_stuck(facts) and not facts.signs.adds_instructions:
+            yield Reason(cls, "likely", sign="stuck")
+        elif facts.signs.adds_instructions and not facts.changes:
             yield Reason(cls, "likely", sign="instructions")
         elif _is_rendered_anew_at_a_question(facts) or (
             facts.signs.lands_on_the_last_question and RERENDERING in facts.habits
@@ -76,32 +92,50 @@ class Rerendered(Cause):
     @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
         culprit = "The chat template" if turn.rules.self_hosted else "A gateway or the server's template"
+        if reason.sign == "cut":
+            return "The request grew and its token count did not, so the server dropped old messages to make it fit."
+        if reason.sign == "stuck":
+            end = f"token {turn.bill.read:,}"
+            return f"The requests only grow, but reads keep ending at {end}. {culprit} may put a clock or an id there."
         if reason.sign == "instructions":
             return f"The read fell when a system message was appended. {culprit} may move it in front of the history."
         return f"The read stopped at the last user message. {culprit} may render what follows it anew."
 
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
-        if reason.sign == "instructions":
-            return "Send late instructions in a user message, or have the gateway or template leave them in place."
-        return "Have the template or gateway render earlier turns as it first did, their reasoning included."
+        if reason.sign == "cut":
+            return CONTEXT_LENGTH
+        if not turn.rules.self_hosted:
+            if reason.sign == "instructions":
+                return "Send late instructions in a user message, or have the gateway or template leave them in place."
+            return "Have the template or gateway render earlier turns as it first did, their reasoning included."
+        what = _FIXES_FOR_TEMPLATES[reason.sign]
+        return f"{what} {turn.rules.own_server.template}"
 
 
 class Evicted(Cause):
     name, rank, avoidable = "evicted", 170, False
 
     @classmethod
+    def rank_for(cls, facts: Facts) -> int:
+        """Ahead of a change in the prompt, if most of the loss lies in front of that."""
+        return ContextEdited.rank if facts.changes and 2 * facts.shortfall > facts.resent else cls.rank
+
+    @classmethod
     def suspect(cls, facts: Facts) -> Iterator[Reason]:
-        if facts.turn.rules.self_hosted and facts.signs.others_in_between:
+        if facts.signs.crowded_out:
             yield Reason(cls, "likely")
 
     @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
-        return "Other prompts ran in between, and the server may have dropped this one to make room."
+        stretch = missed_stretch(turn)
+        assert stretch
+        others = f"{counted(stretch.calls, 'call')} with {tokens(stretch.ahead)} tokens of other prompts"
+        return f"{others} ran in between, and the server dropped this one to make room."
 
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
-        return "Give the server more memory or slots for its cache, or run fewer long conversations on it at once."
+        return turn.rules.own_server.enlarge
 
 
 class Unexplained(Cause):
@@ -118,13 +152,20 @@ class Unexplained(Cause):
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
         if turn.rules.self_hosted:
-            return "Check that prefix caching is on, that the chat template has no clock, and that one replica answers."
+            return (
+                "Look for a restart or an unloaded model, clients that are not in this log, a second replica, "
+                "and a chat template that changes earlier turns."
+            )
         if reason.sign == "recurs":
             return (
                 "Look for a gateway that adds to the prompt, or for rotation over many keys or regions. If calls "
                 "straight to the API with one key still miss, send the provider `cachetui report --share`."
             )
         return "Nothing to change yet. If it recurs, send the provider `cachetui report --share`."
+
+
+def _is_at_the_edge(facts: Facts) -> bool:
+    return facts.turn.reuse is not None and facts.turn.reuse.at_the_last_edge
 
 
 def _is_rendered_anew_at_a_question(facts: Facts) -> bool:
