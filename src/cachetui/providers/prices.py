@@ -53,7 +53,7 @@ class Prices:
         when = when or self._now
         day = schedule.days[bisect_right(schedule.starts, when)]
         tiers = day[int(when // HALF_HOUR) % len(day)]
-        return tiers.rates[bisect_left(tiers.limits, usage.prompt)] if tiers else None
+        return tiers.rates[0 if usage.summed else bisect_left(tiers.limits, usage.prompt)] if tiers else None
 
     def look_up(self, route: Route) -> Schedule:
         if route not in self._known and not self.hurried:

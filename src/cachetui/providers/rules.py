@@ -37,6 +37,7 @@ class Rules(Struct, frozen=True, gc=False, cache_hash=True):
     lookback: int = 20
     reads_at_message_ends: bool = False  # behind a marker, it looks only where a message ends
     step: int = 1
+    lag: int = 0  # tokens by which a read may trail an unchanged prefix
     keeps_thinking: bool = True
     default_effort: str | None = None
     default_thinking: str = "disabled"

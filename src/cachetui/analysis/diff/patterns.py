@@ -83,7 +83,7 @@ def text_pattern(old: str, new: str) -> str:
     inserted_clock = not gone and len(come) <= NEARBY and has_clock(new, start, len(new) - end)
     if inserted_clock or all(is_clock_at(text, start) for text in (old, new)):
         return "clock"
-    if rearranged := _rearranged(old, new, start, end):
+    if gone and come and (rearranged := _rearranged(old, new, start, end)):
         return rearranged
     if is_id_at(old, new, start):
         return "id"

@@ -94,6 +94,18 @@ def _estimate(facts: Facts, reasons: list[Reason], left: int) -> int:
     return 0 if any(reason.foreseen for reason in reasons) else left - facts.shortfall
 
 
+def _lag(facts: Facts, reasons: list[Reason], left: int) -> int:
+    trails = facts.turn.bill.read and left <= facts.turn.rules.lag
+    return left if trails and not facts.changes and not any(reason.foreseen for reason in reasons) else 0
+
+
+def _doubled(facts: Facts, reasons: list[Reason], left: int) -> int:
+    """GitHub Copilot reports no writes, and at times counts the tokens that it wrote twice, as input."""
+    before, gained = facts.baseline, facts.turn.bill.read - facts.baseline.bill.read
+    is_twice = gained > 0 and abs(before.bill.uncached - 2 * gained) <= FRAMING
+    return left if is_twice and before.call.route.takes_markers is False and not before.rules.self_hosted else 0
+
+
 def _noise(facts: Facts, reasons: list[Reason], left: int) -> int:
     return left if left < _noise_floor(facts, reasons) else 0
 
@@ -122,10 +134,12 @@ EXCUSES = (
     Excuse("too_short", _too_short, "too short for this model to cache"),
     Excuse("no_order", _no_order, "text that only some requests share, in no order that a prefix could keep"),
     Excuse(LAPSED, _lapsed, "the last copy, in another conversation, would have lapsed anyway"),
+    Excuse("doubled", _doubled, "the gateway counted the new tokens of the turn before twice, so less was sent then"),
     Excuse("rounding", _rounding, "this cache keeps only whole steps of a prefix"),
     Excuse(UNMARKED, _unmarked, "it stood behind the last marker of the turn before"),
     Excuse("no_entry", _no_entry, "the history takes another way here, and no entry ends at the fork"),
     Excuse("estimate", _estimate, "sized from bytes, and within the error of that"),
+    Excuse("lag", _lag, "this cache trails a growing prompt, and catches up some turns later"),
     Excuse("noise", _noise, "too little to tell from noise"),
 )
 WORDS = {excuse.name: excuse.words for excuse in EXCUSES} | {

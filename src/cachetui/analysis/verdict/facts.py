@@ -9,6 +9,7 @@ from cachetui.analysis.cache.entries import Forecast
 from cachetui.analysis.diff.changes import Place
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.outcome import Confidence
+from cachetui.ingest.gaps import Part
 from cachetui.providers.call import SYSTEM
 
 
@@ -73,9 +74,9 @@ class Facts(Struct, frozen=True):
 
     @property
     def events(self) -> tuple[str, ...]:
-        """What a transcript shows between the two calls. It counts only where there are no requests to compare."""
+        """What a transcript shows between the two calls. It counts only where whole requests cannot be compared."""
         lineage = self.turn.call.lineage
-        return lineage.events if lineage and not self.has_requests else ()
+        return lineage.events if lineage and (not self.has_requests or self.turn.lacks(Part.SETTINGS)) else ()
 
     @property
     def is_best_effort(self) -> bool:

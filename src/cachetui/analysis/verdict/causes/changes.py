@@ -138,11 +138,15 @@ class MessagesChanged(_Changed):
         signs = facts.signs
         if facts.turn.rules.markers and signs.adds_a_question and signs.open_thinking:
             yield Reason(cls, "likely", signs.open_thinking, pattern="thinking_dropped", by_server=True)
+        if "pruning" in facts.events:
+            yield Reason(cls, "likely", sign="pruning")
 
     @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
         if reason.by_server:
             return "This model drops earlier thinking blocks when a new user message arrives."
+        if reason.sign == "pruning":
+            return "The client cleared the output of old tool calls from the history."
         return super().sentence(turn, reason)
 
     @classmethod

@@ -146,7 +146,8 @@ class Unexplained(Cause):
     @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
         if reason.sign == "recurs":
-            return "Most turns like this one miss, though their requests give no cause for it."
+            evidence = "their requests give" if turn.prompt else "the log gives"
+            return f"Most turns like this one miss, though {evidence} no cause for it."
         return "Nothing in the log accounts for it."
 
     @classmethod

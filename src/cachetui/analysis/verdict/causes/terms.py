@@ -50,6 +50,9 @@ class SettingsChanged(Cause):
         yield from (Reason(cls, "likely", path) for layer, path in _changed_settings(facts) if layer == SUSPECT)
         if "effort" in facts.events:
             yield Reason(cls, "likely", "reasoning.effort")
+        for kind, _, name in (event.partition(":") for event in facts.events):
+            if kind == "setting":
+                yield Reason(cls, "likely", name)
         if facts.signs.adds_the_first_image and facts.turn.rules.markers:
             yield Reason(cls, "likely", "images", by_server=True)
 
