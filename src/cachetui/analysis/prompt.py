@@ -31,7 +31,8 @@ class Tree(dict[int, Block]):
         """Copies a chain behind a block. Returns each copy by the key of its original."""
         copies = {ROOT.key: onto}
         for block in self.chain(last):
-            grown = onto.then(block.digest, block.kind, block.size, block.round & 1, block.samples, block.joined)
+            is_reply = block.round & 1
+            grown = onto.then(block.digest, block.kind, block.size, is_reply, block.samples, block.joined, block.label)
             copies[block.key] = onto = self.setdefault(grown.key, grown)
         return copies
 
