@@ -1,6 +1,9 @@
 """Takes calls in the order in which they were sent, and makes judged turns of them."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -10,6 +13,7 @@ from cachetui.analysis.cache.markers import MarkerCache
 from cachetui.analysis.cache.model import Cache
 from cachetui.analysis.cache.servers import ServerCache
 from cachetui.analysis.diff.changes import Changes
+from cachetui.analysis.matching.conversations import Conversations
 from cachetui.analysis.matching.matcher import Matcher
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.turn import Turn
@@ -27,15 +31,21 @@ from cachetui.providers.rules import Rules, rules_for
 _RECONSIDER_EVERY = 1000  # turns, so that most are judged once, with their habits already known
 
 
+class _Scope:
+    """What calls know of each other. Those of different scopes share no cache and no history."""
+
+    def __init__(self, tree: Tree, changes: Changes, conversations: Conversations, kinds: Iterator[int]) -> None:
+        self.marker_cache, self.automatic_cache = MarkerCache(tree), AutomaticCache()
+        self.servers = defaultdict[tuple[str, str], ServerCache](ServerCache)
+        self.matcher, self.gatherer = Matcher(tree, changes, conversations, kinds), Gatherer(tree, changes)
+
+
 class Replay:
     def __init__(self, tree: Tree, changes: Changes, config: Config, prices: Prices) -> None:
-        self.marker_cache = MarkerCache(tree)
-        self._automatic_cache = AutomaticCache()
-        self._servers: dict[tuple[str, str], ServerCache] = defaultdict(ServerCache)
+        self._scopes = defaultdict[int, _Scope](partial(_Scope, tree, changes, Conversations(), count(1)))
+        self.marker_cache = self._scopes[0].marker_cache
         self._config, self._prices = config, prices
-        self._matcher = Matcher(tree, changes)
         self._bills = Bills(tree)
-        self._gatherer = Gatherer(tree, changes)
         self._habits = Habits()
         self._rules: dict[Route, Rules] = {}
         self._turns: dict[int, Turn] = {}  # by id; failures too
@@ -46,17 +56,18 @@ class Replay:
 
     def add(self, call: Call) -> None:
         rules = self._rules.get(call.route) or self._rules.setdefault(call.route, rules_for(call.route, self._config))
-        request, match = self._matcher.match(call, rules)
-        conversation = self._matcher.conversation_of(request, match)
+        scope = self._scopes[call.scope]
+        request, match = scope.matcher.match(call, rules)
+        conversation = scope.matcher.conversation_of(request, match)
         if call.failure:
             self._turns[call.serial] = Turn(call, rules, request.prompt, request.parent, conversation, NO_BILL)
             return
 
-        server = self._servers[request.cache_name] if rules.self_hosted else None
+        server = scope.servers[request.cache_name] if rules.self_hosted else None
         if server:
             request = server.with_its_step(request, match)
-        cache: Cache = self.marker_cache if rules.markers else self._automatic_cache
-        change = self._gatherer.change(request, match) if match and match.overlap else None
+        cache: Cache = scope.marker_cache if rules.markers else scope.automatic_cache
+        change = scope.gatherer.change(request, match) if match and match.overlap else None
         forecast = cache.forecast(request, match, change.lead if change else 0)
         bill, doubt = self._bills.trusted(request, match, forecast)
         entry, lifetime = cache.record(request, match, bill, forecast)
@@ -75,7 +86,7 @@ class Replay:
             cost,
             baseline=match.turn if match else None,
             continues=match.continues if match else False,
-            kind=self._matcher.kind_of(request, match),
+            kind=scope.matcher.kind_of(request, match),
             shared=match.shared if match else 0,
             expected_read=None if forecast is NOTHING else forecast.read,
             expected_exactly=forecast.exact,
@@ -87,9 +98,9 @@ class Replay:
             reuse=server.use(request, match, bill, forecast) if server else None,
         )
         if match:
-            facts = self._habits.observe(turn, self._gatherer.facts(turn, match, forecast, change))
+            facts = self._habits.observe(turn, scope.gatherer.facts(turn, match, forecast, change))
             turn = replace(turn, verdict=judge(facts)) if facts else turn
-        self._matcher.remember(turn, match)
+        scope.matcher.remember(turn, match)
         self._turns[call.serial] = turn
         if not self._count % _RECONSIDER_EVERY:
             self._reconsider()

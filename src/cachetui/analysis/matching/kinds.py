@@ -1,12 +1,15 @@
 """Kinds of request: those whose preambles share some text, and so are likely built by the same code."""
 
+from collections.abc import Iterator
+
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt
 from cachetui.analysis.turn import Request, Turn
 
 
 class Kinds:
-    def __init__(self) -> None:
+    def __init__(self, numbers: Iterator[int]) -> None:
+        self._numbers = numbers
         self._by_preamble: dict[int, int] = {}
         self._latest: dict[tuple[int, str], Turn] = {}
 
@@ -17,7 +20,7 @@ class Kinds:
         preamble = request.prompt.head.content
         if preamble not in self._by_preamble:
             related = match and match.overlap and match.overlap.of_preamble
-            self._by_preamble[preamble] = match.turn.kind if match and related else len(self._by_preamble) + 1
+            self._by_preamble[preamble] = match.turn.kind if match and related else next(self._numbers)
         return self._by_preamble[preamble]
 
     def latest(self, kind: int, model: str) -> Turn | None:

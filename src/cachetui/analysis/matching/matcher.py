@@ -1,5 +1,7 @@
 """Relates each call to the turns before it."""
 
+from collections.abc import Iterator
+
 from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.matching.baseline import Baselines
@@ -15,11 +17,12 @@ from cachetui.providers.rules import Rules
 
 
 class Matcher:
-    def __init__(self, tree: Tree, changes: Changes) -> None:
+    def __init__(self, tree: Tree, changes: Changes, conversations: Conversations, kinds: Iterator[int]) -> None:
+        """Matchers that share those two give out no number twice."""
         self._tree = tree
         self._prompts = Prompts(tree)
-        self._conversations = Conversations()
-        self._kinds = Kinds()
+        self._conversations = conversations
+        self._kinds = Kinds(kinds)
         self._baselines = Baselines(tree, self._conversations, self._kinds)
         self._compactions = Compactions(tree, changes)
         self._by_key: dict[str, Turn] = {}
