@@ -9,7 +9,7 @@ from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
 from cachetui.providers.dialects.anthropic import thinking_mode
 from cachetui.providers.dialects.dialect import Dialect, Settings, listed, role_of, unless
-from cachetui.providers.shapes import as_object, as_objects, member
+from cachetui.providers.shapes import Object, as_object, as_objects, member
 
 _KINDS = {
     "text": Kind.TEXT,
@@ -64,3 +64,6 @@ class Converse(Dialect):
             "toolConfig.toolChoice": (MESSAGES, unless(choice, {"auto": {}})),
             "additionalModelRequestFields.anthropic_beta": (SUSPECT, member(extra, "anthropic_beta")),
         }
+
+    def reply(self, events: list[Object]) -> list[Json]:
+        return [message for event in events if (message := member(event.get("output"), "message"))]

@@ -10,7 +10,7 @@ from cachetui.ingest.exchange import ABSENT, Body, Json
 from cachetui.providers.blocks import Item, Kind, Section
 from cachetui.providers.call import SUSPECT, SYSTEM, TOOLS
 from cachetui.providers.dialects.dialect import Dialect, Settings, cut_system, history
-from cachetui.providers.shapes import as_array, as_object, as_objects, member
+from cachetui.providers.shapes import Object, as_array, as_object, as_objects, member
 
 _KINDS = {
     **dict.fromkeys(("inlineData", "inline_data", "fileData", "file_data"), Kind.IMAGE),
@@ -107,3 +107,16 @@ class Gemini(Dialect):
             "generationConfig.responseSchema": (SUSPECT, member(generation, "responseSchema")),
             "generationConfig.responseJsonSchema": (SUSPECT, member(generation, "responseJsonSchema")),
         }
+
+    def reply(self, events: list[Object]) -> list[Json]:
+        parts: list[Object] = []
+        for candidate in (candidate for event in events for candidate in as_objects(event.get("candidates"))[:1]):
+            for part in as_objects(member(candidate.get("content"), "parts")):
+                last = parts[-1] if parts else {}
+                if type(last.get("text")) is type(part.get("text")) is str and last.get("thought") == part.get(
+                    "thought"
+                ):
+                    last["text"] += part["text"]  # a stream cuts one text into many parts
+                else:
+                    parts.append(dict(part))
+        return [{"role": "model", "parts": parts}] if parts else []
