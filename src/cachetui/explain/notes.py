@@ -4,23 +4,33 @@ from collections import Counter
 
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.crowding import is_cut_to_fit
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.display import counted
 from cachetui.explain.gaps import unlogged
 from cachetui.providers.prices import priced_as
+from cachetui.providers.servers import CONTEXT_LENGTH
 
 _FILES_NAMED = 3
-_COUNT_FLAGS = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"
+_ASK_FOR_USAGE = ("openai-chat", "completions")
 _STREAM_USAGE = "A stream has none without stream_options.include_usage (stream_usage=True in LangChain)"
 
 
 def notes(findings: Findings) -> list[str]:
     turns = findings.billed
-    unpriced = Counter(priced_as(turn.call) for turn in turns if turn.cost is None and turn.read is not None)
+    hosted = (turn for turn in turns if turn.cost is None and not turn.rules.self_hosted)
+    unpriced = Counter(priced_as(turn.call) for turn in hosted if turn.read is not None)
     models = ", ".join(model for model, _ in unpriced.most_common(3))
     remark = f"with no price ({models}): counted in tokens, and left out of the dollars."
     prices = [f"{counted(unpriced.total(), 'turn')} {remark}"] if unpriced else []
-    return doubts(findings) + prices + unlogged(findings) + unread(findings)
+    return doubts(findings) + _cut_to_fit(findings) + prices + unlogged(findings) + unread(findings)
+
+
+def _cut_to_fit(findings: Findings) -> list[str]:
+    """With no cached count, this is all that shows of such a miss."""
+    count = sum(not turn.is_break for turn in findings.turns.only(is_cut_to_fit))
+    words = "grew while its token count did not: Ollama dropped old messages to fit, which loses the cache behind them"
+    return [f"{counted(count, 'turn')} with a request that {words}. {CONTEXT_LENGTH}"] if count else []
 
 
 def doubts(findings: Findings) -> list[str]:
@@ -47,11 +57,11 @@ def doubt_about(turn: Turn) -> str | None:
     match turn.doubt:
         case Doubt.NO_USAGE:
             words = "no usage in the log: left out of the totals, and judged on estimates"
-            return f"{words}. {_STREAM_USAGE}" if turn.call.route.dialect == "openai-chat" and turn.call.id else words
+            return f"{words}. {_STREAM_USAGE}" if turn.call.route.dialect in _ASK_FOR_USAGE and turn.call.id else words
         case Doubt.STUB:
             return "made-up usage, like a test stub's: left out of the totals, and judged on estimates"
         case Doubt.NO_CACHED_COUNT if turn.rules.self_hosted:
-            return f"no cached count from the server, so judged on estimates. To get one, {_COUNT_FLAGS}"
+            return f"no cached count from the server, so judged on estimates. To get one, {turn.rules.own_server.count}"
         case Doubt.NO_CACHED_COUNT:
             return "no cached count in the usage: priced as if uncached, and judged on estimates. A gateway may drop it"
         case Doubt.COUNTED_TWICE:
