@@ -221,3 +221,28 @@ def test_trim_turns(value, is_over):
 @sides(4, 5)
 def test_trim_share(value, is_over):
     assert cachetui.check(with_a_window(40, most=26, keep=27 - value).lines).ok == is_over
+
+
+def after_one_read(report, before, read):
+    traffic = Traffic(cache=AutomaticCache(16, 0), url=LOCAL)
+    for line, prompt, cached in zip(
+        Chat(traffic, "qwen3").run(2).traffic.lines, (before, 5000), (0, read), strict=True
+    ):
+        line["response"]["usage"] = {"prompt_tokens": prompt, "prompt_tokens_details": {"cached_tokens": cached}}
+    return report(traffic)
+
+
+@sides(520, 528)
+def test_smallest_block(report, value, is_over):
+    assert bool(causes(after_one_read(report, 7 * value + 500, 7 * value))) != is_over
+
+
+@sides(127, 128)
+def test_largest_usual_block(report, value, is_over):
+    traffic = Traffic(cache=AutomaticCache(16, 0), url=LOCAL)
+    chat = Chat(traffic, "qwen3").run(2)
+    chat.messages[0]["content"] += " Be brief."
+    counts = [(4096, 0), (4096 + value, 4096), (5000, 0)]
+    for line, (prompt, cached) in zip(chat.run(1).traffic.lines, counts, strict=True):
+        line["response"]["usage"] = {"prompt_tokens": prompt, "prompt_tokens_details": {"cached_tokens": cached}}
+    assert last(report(traffic))["lost_tokens"] == (4224 if is_over else 4096)
