@@ -246,3 +246,38 @@ def test_largest_usual_block(report, value, is_over):
     for line, (prompt, cached) in zip(chat.run(1).traffic.lines, counts, strict=True):
         line["response"]["usage"] = {"prompt_tokens": prompt, "prompt_tokens_details": {"cached_tokens": cached}}
     assert last(report(traffic))["lost_tokens"] == (4224 if is_over else 4096)
+
+
+def advised(report):
+    return [advice["kind"] for advice in report["advice"]]
+
+
+def carrying(agent, turns, *sizes):
+    """The turns after results of these many tokens."""
+    for size in sizes:
+        agent.step(result="x" * round(3.8 * size))
+    agent.run(turns, size=60)
+
+
+@sides(99, 100)
+def test_idle_turns(traffic, agent, report, value, is_over):
+    agent.run(value, size=60)
+    assert ("drop_tools" in advised(report(traffic))) == is_over
+
+
+@sides(9800, 10_200)
+def test_large_result(traffic, agent, report, value, is_over):
+    carrying(agent, 25, value)
+    assert ("cap_results" in advised(report(traffic))) == is_over
+
+
+@sides(4800, 5200)
+def test_result_cap(traffic, agent, report, value, is_over):
+    carrying(agent, 25, 20_000, value)
+    assert f": {1 + is_over} passed that" in report(traffic)["advice"][0]["text"]
+
+
+@sides(19, 20)
+def test_long_carry(traffic, agent, report, value, is_over):
+    carrying(agent, value, 20_000)
+    assert ("cap_results" in advised(report(traffic))) == is_over

@@ -72,6 +72,15 @@ RESPONSE_UNDER_WAY = 5
 WORTH_SAYING = 0.01
 """Of the spend. A change of policy that saves less is within the replay's own error."""
 
+IDLE_TURNS = 100
+"""Turns that declared a tool and never called it. One that 3% of turns need shows in as many, 19 times in 20."""
+
+RESULT_CAP, LARGE_RESULT = 5000, 10_000
+"""Tokens. 98% of results in real transcripts are under the cap. Only a result of twice that is cause to advise it."""
+
+LONG_CARRY = 20
+"""Turns. By then, reading a result again has cost more than writing it did."""
+
 TRIM_TURNS = 3
 """Turns, cut at once and between cuts. A window that drops two at a time still breaks every other turn."""
 
