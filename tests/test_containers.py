@@ -54,7 +54,7 @@ def formats(monkeypatch):
 def bundles():
     """Four calls, two a record. The last has an edited system prompt."""
     agent = Agent(Traffic()).run(3)
-    agent.system = [text("Other rules"), *agent.system]
+    agent.system = [text("Other rules. " + agent.system[0]["text"])]
     calls = agent.run(1).traffic.lines
     return [{"bundle": json.dumps(calls[at : at + 2]), "a": "", "b": "", "c": ""} for at in (0, 2)]
 
@@ -95,7 +95,7 @@ def test_the_calls_of_one_record_are_counted_and_reread_apart(tmp_path, report, 
     turns = report(folder)["turns"]
     assert [turn["line"] - first for turn in turns] == [0, 0, 1, 1]
     assert [turn["cause"] for turn in turns[1:]] == [None, None, "system_changed"]
-    assert turns[3]["divergence"]["path"].startswith("system[0]")
+    assert turns[3]["divergence"] == {"path": "system[0].text", "byte": 0}
     assert [path.name for path in folder.iterdir()] == ["log"]
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple
 
 from cachetui.errors import MALFORMED, LeftOut
 from cachetui.ingest.exchange import Exchange, Json
+from cachetui.ingest.pieces import Part
 from cachetui.ingest.times import epoch
 
 if TYPE_CHECKING:
@@ -53,6 +54,11 @@ class Reader(ABC):
     def label(stream: BinaryIO) -> Label:
         """The name that the log itself gives to its conversation."""
         return Label()
+
+    @staticmethod
+    def parts(record: bytes) -> list[Part]:
+        """What one record puts into prompts, for a format that hands over `Exchange.pieces`."""
+        return []
 
     def leave_out(self, line: int, why: LeftOut = LeftOut.NO_MODEL) -> Exchange | None:
         self.warn(line, why)
