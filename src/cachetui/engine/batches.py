@@ -1,18 +1,21 @@
 """The unit of reading: a part of a file, boiled down. It can come from any process, or from the index."""
 
 import io
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.containers.layout import Layout
+from cachetui.ingest.exchange import Exchange
 from cachetui.ingest.files import MAX_LINE, open_log
 from cachetui.ingest.fingerprint import fingerprint
 from cachetui.ingest.recognition import recognise
 from cachetui.ingest.scanner import Scanner
+from cachetui.ingest.tags import Tags, digest_of
 from cachetui.providers.blocks import Block
 from cachetui.providers.call import Call
 from cachetui.providers.digest import Digester
@@ -27,6 +30,12 @@ class Batch(Struct, array_like=True):
     end: int = 0
     lines: int = 0  # the calls' and problems' line numbers count from the start
     fingerprint: int = 0
+    tags: dict[int, Tags] = {}  # by their digest. They are log text, and stay out of the index
+
+
+class Packed(NamedTuple):
+    batch: bytes  # as the index keeps it
+    tags: dict[int, Tags]
 
 
 class Part(NamedTuple):
@@ -42,18 +51,29 @@ class Cursor:
     def __init__(self, path: str, layout: Layout, offset: int = 0, digester: Digester | None = None) -> None:
         self._digester = digester or Digester()
         self._digester.renderer.turn_to(path)
-        self._scanner = Scanner(path, layout, self._digester.call, offset)
+        self._tags: dict[int, Tags] = {}
+        self._scanner = Scanner(path, layout, partial(_call, self._digester, self._tags), offset)
 
     def read(self, stream: io.BufferedReader, *, until: float = float("inf"), growing: bool) -> Batch:
         scanner = self._scanner
         start = scanner.offset
         scanner.problems.clear()
+        self._tags.clear()
         if scanner.layout.grows:
             stream.seek(start)
         calls = scanner.read(stream, until=until, growing=growing and scanner.layout.grows)
         blocks = self._digester.renderer.take_fresh()
         mark = fingerprint(stream, scanner.offset) if scanner.layout.grows else 0
-        return Batch(scanner.layout, calls, blocks, [*scanner.problems], start, scanner.offset, scanner.lines, mark)
+        problems, tags = scanner.problems.copy(), self._tags.copy()
+        return Batch(scanner.layout, calls, blocks, problems, start, scanner.offset, scanner.lines, mark, tags)
+
+
+def _call(digester: Digester, tags: dict[int, Tags], exchange: Exchange) -> Call | None:
+    call = digester.call(exchange)
+    if call and exchange.tags:
+        call.tags = digest_of(exchange.tags)
+        tags[call.tags] = exchange.tags
+    return call
 
 
 def read_part(part: Part, growing: bool, digester: Digester | None = None) -> Batch:
@@ -73,8 +93,9 @@ def read_part(part: Part, growing: bool, digester: Digester | None = None) -> Ba
         return Batch(None, problems=[(0, str(error))])
 
 
-def read_packed(parts: list[Part], growing: bool, load: int) -> list[bytes]:
-    return [msgspec.msgpack.encode(read_part(part, growing, _digester(load))) for part in parts]
+def read_packed(parts: list[Part], growing: bool, load: int) -> list[Packed]:
+    batches = (read_part(part, growing, _digester(load)) for part in parts)
+    return [Packed(msgspec.msgpack.encode(replace(batch, tags={})), batch.tags) for batch in batches]
 
 
 @lru_cache(maxsize=1)

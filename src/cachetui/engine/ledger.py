@@ -41,6 +41,8 @@ class Ledger:
         for call in calls:
             call.file, call.serial, call.line = file.number, next(self._serials), call.line + lines_before
             self._share_parts(call)
+            if call.tags not in self._library.known_tags:
+                self._library.tagged[call.tags] = address_of(call)
         order = self._last_order.setdefault(file.number, 0)
         self._has_request_log |= not is_from_transcript(calls[0])
         self._index_if_logs_may_overlap()
@@ -117,11 +119,12 @@ class Ledger:
         self._library.copies[known.file, known.line, known.part] = address_of(call)
         return known
 
-    def _worth(self, call: Call) -> tuple[bool, bool, int, bool, float, str]:
+    def _worth(self, call: Call) -> tuple[bool, bool, int, bool, bool, float, str]:
         """A resumed session copies its calls. The fullest copy counts, and of equals the original."""
         file, linked = self._files[call.file], bool(call.lineage and call.lineage.previous)
         output = call.usage.output if call.usage else 0
-        return bool(call.outline), bool(call.started), output, linked, -file.status.st_mtime, file.name
+        original = not (call.lineage and call.lineage.inherited)
+        return bool(call.outline), bool(call.started), output, linked, original, -file.status.st_mtime, file.name
 
     def _join(self, name: int, record: Call, witnesses: Witnesses) -> dict[int, Call] | None:
         """The records that other logs have of the same call."""
@@ -153,4 +156,4 @@ def _is_recount(known: Call, call: Call) -> bool:
     if not (is_from_transcript(call) and known.usage and call.usage):
         return False
     usage = replace(call.usage, output=known.usage.output)
-    return replace(call, usage=usage, line=known.line, length=known.length) == known
+    return replace(call, usage=usage, line=known.line, length=known.length, pieces=known.pieces) == known

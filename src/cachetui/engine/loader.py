@@ -11,7 +11,7 @@ from functools import partial
 from itertools import count, pairwise
 from typing import TYPE_CHECKING
 
-from cachetui.engine.batches import Batch, Part, read_packed, unpack
+from cachetui.engine.batches import Batch, Packed, Part, read_packed, unpack
 from cachetui.engine.index import Index
 from cachetui.errors import UnreadableError, UsageError
 from cachetui.ingest.files import journal_of
@@ -64,7 +64,7 @@ class Loader:
             self._plan(source)
         unread = [source for source in sources if source.packed is None]
         tasks, read = list(_tasks(unread)), partial(read_packed, growing=growing, load=next(_LOADS))
-        results: Iterator[list[bytes]] = map(read, tasks)
+        results: Iterator[list[Packed]] = map(read, tasks)
         if workers > 1 and len(tasks) > 1 and sum(source.status.st_size for source in unread) >= PARALLEL_FROM:
             if self._index:
                 self._index.close()  # a connection must not cross a fork
@@ -77,8 +77,9 @@ class Loader:
         for source in self.sources:
             stored, count, end = source.packed, len(source.packed or source.parts), 0
             for number in range(count):
-                packed = stored.pop(0) if stored else self._next_result()
+                packed, tags = (stored.pop(0), {}) if stored else self._next_result()
                 batch = unpack(packed)
+                batch.tags = tags
                 self.done += source.status.st_size // count
                 if batch.start != end:
                     continue  # a line was half-written, and the tail takes it from there
@@ -96,7 +97,7 @@ class Loader:
             for worker in workers:
                 worker.kill()
 
-    def _next_result(self) -> bytes:
+    def _next_result(self) -> Packed:
         try:
             return next(self._results)
         except (RuntimeError, MemoryError) as error:  # a broken pool is a RuntimeError

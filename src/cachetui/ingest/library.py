@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -13,6 +14,7 @@ from cachetui.ingest.files import is_at, open_log
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import DatabaseReader, Label
 from cachetui.ingest.rereading import Address, Rereader
+from cachetui.ingest.tags import Tags, digest_of
 
 _ROTATED = re.compile(r"(?<=\.)(jsonl|ndjson|json|log)[.-][^/\\]*$")
 
@@ -56,6 +58,8 @@ class Library:
         self.files: list[LogFile] = []
         self.copies: dict[tuple[int, int, int], Address] = {}  # where else a call stands, by its file, line and part
         self.rereader = Rereader()
+        self.known_tags: dict[int, Tags] = {0: {}}  # by their digest
+        self.tagged: dict[int, Address] = {}  # a call that has each set of tags whose text is not known
         self._projects: dict[tuple[int, str], str] = {}
 
     def add(self, path: str, name: str, layout: Layout, status: os.stat_result) -> LogFile:
@@ -81,6 +85,15 @@ class Library:
                 return reader.label_in(connection, session)
         with open_log(file.path) as stream:
             return reader.label(stream)
+
+    def tags(self, digest: int) -> Tags:
+        """Those of a call, by `Call.tags`. Empty if they came from the index and the log has since changed."""
+        if digest not in self.known_tags:
+            tags = None
+            with suppress(UnreadableError):
+                tags = self._reread(self.tagged[digest]).tags
+            self.known_tags[digest] = tags if tags and digest_of(tags) == digest else {}
+        return self.known_tags[digest]
 
     def project(self, number: int, session: str = "") -> str:
         """Unlike a title, it never changes, so it is read once."""

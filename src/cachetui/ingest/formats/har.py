@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Body, Exchange, Json, http_status, is_billed
+from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Exchange, Json, http_status, is_billed
 from cachetui.ingest.formats.reader import Reader
+from cachetui.ingest.tags import Request, tags_among
 
 
 class _Content(Struct, gc=False):
@@ -47,7 +48,7 @@ class _Entry(Struct, gc=False):
 
 
 _ENTRY = msgspec.json.Decoder(_Entry)
-_BODY = msgspec.json.Decoder(Body)
+_BODY = msgspec.json.Decoder(Request)
 
 
 class Har(Reader):
@@ -82,6 +83,7 @@ class Har(Reader):
             duration=seconds(entry.time),
             first_byte=seconds(entry.timings.wait) if entry.timings else None,
             response_headers=_by_name(response.headers),
+            tags=tags_among({"user": body.end_user}),
         )
 
 

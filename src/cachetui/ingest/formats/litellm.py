@@ -8,6 +8,7 @@ from msgspec import Raw
 from cachetui.errors import LeftOut
 from cachetui.ingest.exchange import Body, Exchange, Json, http_status, is_billed
 from cachetui.ingest.formats.reader import Reader
+from cachetui.ingest.tags import Request, Tags, tags_among
 
 _ENDPOINTS = {"anthropic_messages": "/v1/messages", "responses": "/v1/responses", "completion": "/chat/completions"}
 _TAKES_NO_PROMPT = re.compile("embed|moderation|rerank|image|speech|transcri|batch|get_|retrieve|list_|cancel")
@@ -18,11 +19,17 @@ class _Error(msgspec.Struct, gc=False):
     error_code: Json = None
 
 
+class _Metadata(msgspec.Struct, gc=False):
+    user_api_key_team_alias: Json = None
+    requester_metadata: Json = None
+    spend_logs_metadata: Json = None
+
+
 class _Payload(msgspec.Struct, gc=False):
     call_type: str
     model: str | None = None
     messages: list[Raw] | str | dict[str, Raw] | None = None
-    model_parameters: Body | None = None
+    model_parameters: Request | None = None
     response: Json = None
     status: str | None = None
     cache_hit: Json = None
@@ -31,6 +38,11 @@ class _Payload(msgspec.Struct, gc=False):
     startTime: Json = None
     endTime: Json = None
     completionStartTime: Json = None
+    end_user: Json = None
+    model_group: Json = None
+    session_id: Json = None
+    request_tags: Json = None
+    metadata: _Metadata | str | list[Raw] | None = None
 
 
 _PAYLOAD = msgspec.json.Decoder(_Payload)
@@ -50,9 +62,10 @@ class LiteLLM(Reader):
         if endpoint is None and (_TAKES_NO_PROMPT.search(payload.call_type) or not is_billed(payload.response)):
             return self.leave_out(line)
         origin = "/".join((payload.api_base or "").split("/")[:3])
-        request = payload.model_parameters or Body()
+        request = payload.model_parameters or Request()
         request.model = payload.model
         exchange = Exchange(line, offset, len(data), request, payload.response, url=origin + (endpoint or ""))
+        exchange.tags = _tags(payload, request)
         if endpoint is None:
             exchange.gap = "the request as it was sent: LiteLLM logs its native and pass-through calls in another form"
         elif not isinstance(payload.messages, list) or b"redacted-by-litellm" in data:
@@ -70,6 +83,19 @@ class LiteLLM(Reader):
             exchange.duration = (self.time(payload.endTime, line) or started) - started or None
             exchange.first_byte = (self.time(payload.completionStartTime, line) or started) - started or None
         return exchange
+
+
+def _tags(payload: _Payload, request: Request) -> Tags | None:
+    """What the caller attached. The payload's other fields are LiteLLM's own bookkeeping."""
+    metadata = payload.metadata if isinstance(payload.metadata, _Metadata) else _Metadata()
+    fields = {"model_group": payload.model_group, "session_id": payload.session_id}
+    fields["team"] = metadata.user_api_key_team_alias
+    for tag in payload.request_tags if isinstance(payload.request_tags, list) else ():
+        name, colon, value = str(tag).partition(":")
+        fields[name] = value.strip() if colon else True
+    for attached in (metadata.spend_logs_metadata, metadata.requester_metadata):
+        fields |= attached if isinstance(attached, dict) else {}
+    return tags_among(fields | {"user": payload.end_user or request.end_user or fields.get("user")})
 
 
 def _has_system(request: Body, messages: list[Raw]) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 import msgspec
 
 from cachetui.ingest.exchange import Exchange, Json, is_billed
-from cachetui.ingest.formats.request_log import REQUEST_KEYS, RequestLog
+from cachetui.ingest.formats.request_log import REQUEST_KEYS, RequestLog, other_fields
+from cachetui.ingest.tags import tags_among
 
 _ID_KEYS = ("request_id", "call_id", "correlation_id", "req_id", "id", "trace_id")
 _RESPONSE_KEYS = ("response", "resp", "response_body")
@@ -33,7 +34,8 @@ class PairedLog(RequestLog):
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         fields = _FIELDS.decode(data)
         if _is_response(fields):
-            return self._answer(msgspec.json.decode(data), Exchange(line, offset, len(data)))
+            alone = Exchange(line, offset, len(data), tags=tags_among(other_fields(fields)))
+            return self._answer(msgspec.json.decode(data), alone)
         exchange = super().feed(data, line, offset)
         if exchange is None or exchange.response:
             return exchange
@@ -46,12 +48,15 @@ class PairedLog(RequestLog):
 
     def _answer(self, record: dict[str, Json], alone: Exchange) -> Exchange | None:
         """`alone` stands for the call if its request is not in this file."""
-        response = _first(record, (*_RESPONSE_KEYS, "body", "data")) or record
+        wrapped = _first(record, (*_RESPONSE_KEYS, "body", "data"))
+        response = wrapped or record
         exchange = self._waiting.pop(_id_of(record), alone)
         if exchange is alone and not is_billed(response):
             self.warn(alone.line, "a response to no request in this file")
             return None
         self._unreported.pop(exchange.line, None)
+        if alone.tags and wrapped:  # else its fields are the response's own
+            exchange.tags = alone.tags | (exchange.tags or {})
         self.add_response(exchange, response, _first(record, ("status", "status_code")))
         ended = self.time(_first(record, _TIME_KEYS), alone.line)
         if exchange is alone:

@@ -8,16 +8,17 @@ import msgspec
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Body, Exchange, Json, http_status, is_billed
+from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Exchange, Json, http_status, is_billed
 from cachetui.ingest.formats.reader import Reader
 from cachetui.ingest.formats.repeats import WORTH_SKIPPING, Repeats
+from cachetui.ingest.tags import Request, Tags, may_be_a_tag, tags_among
 
 REQUEST_KEYS = ("request", "req", "request_body", "body")
 _ONLY_IN_REQUESTS = {"model", "modelId", "anthropic_version", "inferenceConfig", "contents", "max_tokens", "system"}
 _NAMES_A_MODEL = re.compile(rb'"model(?:Version|_version|Id)?\\*":')
 
 
-class Record(Body, gc=False):
+class Record(Request, gc=False):
     """A line, the wrapper around its request, or the request itself: logs nest these in every way."""
 
     request: "Record | str | None" = None
@@ -86,13 +87,24 @@ class Record(Body, gc=False):
         return {"error": self.error} if self.error and self.is_of_a_batch else None
 
 
+class _Untagged(Record, gc=False, forbid_unknown_fields=True):
+    """A line with nothing beside its call."""
+
+
 RECORD = msgspec.json.Decoder(Record)
+_UNTAGGED = msgspec.json.Decoder(_Untagged)
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_OF_A_RECORD = frozenset(Record.__struct_fields__)
+_GROUPS_OF_TAGS = ("tags", "labels")
+_LONGEST_FIELD = 2**12  # bytes
 
 
 class RequestLog(Reader):
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)
         self._repeats = Repeats()
+        self._has_other_fields = False  # once a line has, each is looked through for tags
+        self._other_fields: dict[str, Json] = {}  # of the latest line
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -130,6 +142,7 @@ class RequestLog(Reader):
             exchange.started -= exchange.duration  # claude-tap stamps the end
         if isinstance(record.call_site, str):
             exchange.call_site = record.call_site
+        exchange.tags = self._tags(record, request)
         if record.is_of_a_batch:
             exchange.service_tier = "batch"
         response = response or (UNANSWERED if record.logged_at or record.cachetui else None)
@@ -139,12 +152,27 @@ class RequestLog(Reader):
     def _decode(self, data: bytes, offset: int) -> tuple[Record, Record, Record | None]:
         if offset and len(data) > WORTH_SKIPPING:  # a line that is reread alone has no offset
             with suppress(msgspec.DecodeError):
-                record = RECORD.decode(self._repeats.shorten(data))
+                record = self._record(self._repeats.shorten(data))
                 wrapper, request = _request_in(record)
                 if self._repeats.restore(request):
                     return record, wrapper, request
-        record = RECORD.decode(data)
+        record = self._record(data)
         return record, *_request_in(record)
+
+    def _record(self, data: bytes) -> Record:
+        if not self._has_other_fields:
+            with suppress(msgspec.ValidationError):
+                return _UNTAGGED.decode(data)
+        record, self._has_other_fields = RECORD.decode(data), True
+        self._other_fields = other_fields(_FIELDS.decode(data))
+        return record
+
+    def _tags(self, record: Record, request: Record) -> Tags | None:
+        user = request.end_user or record.user
+        if not (user or record.metadata or self._other_fields):
+            return None
+        beside = record.metadata if record is not request and isinstance(record.metadata, dict) else {}
+        return tags_among(beside | self._other_fields | ({"user": user} if user else {}))
 
     def add_response(self, exchange: Exchange, response: Json, status: Json) -> None:
         if isinstance(response, dict) and ("body" in response or "body_raw" in response or "status_code" in response):
@@ -156,6 +184,17 @@ class RequestLog(Reader):
             response = response.get("body") or response.get("body_raw")
         exchange.response = response
         exchange.status = http_status(status)
+
+
+def other_fields(line: dict[str, msgspec.Raw]) -> dict[str, Json]:
+    """Those that may be tags."""
+    found: dict[str, Json] = {}
+    for name in line.keys() - _OF_A_RECORD:
+        if may_be_a_tag(name) and len(line[name]) < _LONGEST_FIELD:
+            with suppress(msgspec.ValidationError):  # a number out of range
+                found[name] = msgspec.json.decode(line[name])
+    groups = [group for name in _GROUPS_OF_TAGS if isinstance(group := found.get(name), dict)]
+    return {name: value for fields in (*groups, found) for name, value in fields.items()}
 
 
 def _request_in(record: Record) -> tuple[Record, Record | None]:
