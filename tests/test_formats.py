@@ -12,7 +12,7 @@ import pytest
 from checks import billed, counts, only_break, verdicts
 from traffic import Agent, Traffic, as_stream
 
-from cachetui.ingest import files, scanner
+from cachetui.ingest import compression, scanner
 
 zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
@@ -139,7 +139,7 @@ def test_a_line_past_the_limit_is_skipped(traffic, lines, report, monkeypatch):
 
 
 def test_an_archive_past_the_limit_is_refused(lines, report, monkeypatch):
-    monkeypatch.setattr(files, "MAX_UNPACKED", 6 * 10**6)
+    monkeypatch.setattr(compression, "MAX_UNPACKED", 6 * 10**6)
     result = report(gzip.compress(formats.jsonl(lines) + (b" " * 9999 + b"\n") * 900))
     assert "unpacks to more than the limit" in result["problems"][0]["message"]
 

@@ -14,12 +14,12 @@ from cachetui.engine.loader import Loader, Source
 from cachetui.engine.session import Session
 from cachetui.errors import UnreadableError
 from cachetui.ingest.containers.layout import Container, Layout
-from cachetui.ingest.files import BUFFER, find, identity, is_at, open_log, reason
+from cachetui.ingest.files import BUFFER, Found, archive_around, find, identity, is_at, open_log, reason
 from cachetui.ingest.fingerprint import fingerprint
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.library import LogFile
 from cachetui.ingest.recognition import recognise
-from cachetui.ingest.tail import Found, Tail, signature
+from cachetui.ingest.tail import Tail, signature
 
 _ACTIVE_FILES = 24
 _DELETED_AND_QUIET = 600  # seconds
@@ -102,6 +102,8 @@ class Follower:
         if not (is_new or moved) and (signature(status), source.journal) == (signature(known.status), known.journal):
             return False
         followed.source = source
+        if is_new and not status.st_ino:
+            self._session.unreadable.pop(str(archive_around(path)), None)  # it may have been seen half-written
         try:
             self._read(followed)
         except FileNotFoundError:

@@ -65,7 +65,7 @@ class Loader:
         unread = [source for source in sources if source.packed is None]
         tasks, read = list(_tasks(unread)), partial(read_packed, growing=growing, load=next(_LOADS))
         results: Iterator[list[Packed]] = map(read, tasks)
-        if workers > 1 and len(tasks) > 1 and sum(source.status.st_size for source in unread) >= PARALLEL_FROM:
+        if workers > 1 and len(tasks) > 1 and _pays_to_share(unread):
             if self._index:
                 self._index.close()  # a connection must not cross a fork
             with suppress(OSError, NotImplementedError):  # some sandboxes allow no processes or semaphores
@@ -124,6 +124,11 @@ def _lasts(batch: Batch, source: Source, is_last: bool) -> bool:
     if is_last and batch.layout.grows and batch.end != source.status.st_size:
         return False
     return FORMATS[batch.layout.format].self_contained and all(why != TORN for _, why in batch.problems)
+
+
+def _pays_to_share(sources: list[Source]) -> bool:
+    """Not for the members of archives, which have no inode: each process would unpack a tar again."""
+    return sum(source.status.st_size for source in sources if source.status.st_ino) >= PARALLEL_FROM
 
 
 def _tasks(sources: list[Source]) -> Iterator[list[Part]]:

@@ -1,44 +1,46 @@
-"""Finding log files and opening them, archives included."""
+"""Finding log files and opening them, also where they are compressed or in an archive."""
 
-import gzip
 import io
 import os
 import re
 import stat
-import sys
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
 
 from cachetui.errors import UnreadableError
+from cachetui.ingest.compression import Unpacked, is_zip_or_tar, unpacked
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
-MAX_UNPACKED = 64 * 2**30
 MAX_DOCUMENT = 2**30
 MAX_LINE = 2**28
 MAX_NOISE = 200_000  # lines in a row with no record among them
 TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
 BUFFER = 2**22  # a line longer than this is put together from pieces, at half the speed
 
-_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
-_NEVER_LOGS = {".git", ".gitignore", ".hg", ".venv", "node_modules", "__pycache__"}
+_ARCHIVES = (".zip", ".tar")
+_COMPRESSED_TARS = (".tgz", ".tbz2", ".txz", ".tzst", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst")
+_LARGEST_UNASKED = 2**26  # bytes of a compressed tar that only lies in a folder: to list it is to unpack it all
+_NEVER_LOGS = {".git", ".gitignore", ".hg", ".venv", "node_modules", "__pycache__", "__MACOSX"}
 # Read through the body dump's index, or as part of their session.
 _COMPANION = re.compile(r"([0-9a-f-]{36}\.request|req_\w+\.response|agent-\w+\.meta)\.json$")
 # What else these agents keep beside their sessions is no log, and some of it is keys.
 _AGENT_FOLDER = re.compile(r"(gemini[/\\]tmp|openclaw[/\\]agents)[/\\][^/\\]+[/\\]?$")
 
 
-def find(roots: Iterable[str], complain: Callable[[str, str], None]) -> Iterator[tuple[str, os.stat_result]]:
-    """Every regular file at or under the roots, once, however many links lead to it."""
+Found = tuple[str, os.stat_result]
+Complain = Callable[[str, str], None]
+
+
+def find(roots: Iterable[str], complain: Complain, *, named: bool = True) -> Iterator[Found]:
+    """Every regular file at or under the roots, once, however many links lead to it. An archive counts as a folder.
+
+    One that the user has `named` is known by its content, and any other by its name.
+    """
     seen: set[tuple[int, int] | str] = set()
     pending = list(roots)[::-1]
+    asked_for = set(pending) if named else set()
     while pending:
         path = pending.pop()
         try:
@@ -49,15 +51,47 @@ def find(roots: Iterable[str], complain: Callable[[str, str], None]) -> Iterator
             if stat.S_ISDIR(status.st_mode):
                 names = sorted(os.listdir(path), reverse=True)  # noqa: PTH208
                 pending += [os.path.join(path, name) for name in names if may_be_log(path, name)]  # noqa: PTH118
-            elif stat.S_ISREG(status.st_mode):
-                yield path, status
-            else:
+            elif not stat.S_ISREG(status.st_mode):
                 complain(path, "is no regular file; to read a pipe, name it")
+            elif _holds_files(path) if path in asked_for else path.endswith(_ARCHIVES):
+                yield from _members(path, status, complain)
+            elif path in asked_for or not path.endswith(_COMPRESSED_TARS):
+                yield path, status
+            elif status.st_size > _LARGEST_UNASKED:
+                complain(path, "is a large archive, and is not opened unless it is named")
+            else:
+                yield from _members(path, status, complain)
         except FileNotFoundError:
             if os.path.islink(path):  # noqa: PTH114
                 complain(path, "is a link to nothing")
         except OSError as error:
             complain(path, reason(error))
+
+
+def _holds_files(path: str) -> bool:
+    with suppress(UnreadableError), open_log(path, 2**9) as stream:
+        return is_zip_or_tar(stream.read(2**9))
+    return False
+
+
+def _members(path: str, status: os.stat_result, complain: Complain) -> Iterator[Found]:
+    from cachetui.ingest import archives  # its libraries are slow to import
+
+    members, problem = archives.members(path, status)
+    if problem:
+        complain(path, problem)
+    for name, member in sorted(members.items()):
+        if may_be_log_under(path, name.split("/")):
+            yield os.path.join(path, *name.split("/")), member  # noqa: PTH118
+
+
+def archive_around(path: str) -> Path | None:
+    nearest = next((parent for parent in Path(path).parents if parent.exists()), None)
+    return nearest if nearest and nearest.is_file() else None
+
+
+def may_be_log_under(root: str, parts: Sequence[str]) -> bool:
+    return all(may_be_log(os.path.join(root, *parts[:depth]), name) for depth, name in enumerate(parts))  # noqa: PTH118
 
 
 def may_be_log(folder: str, name: str) -> bool:
@@ -97,20 +131,41 @@ def reason(error: OSError) -> str:
 
 
 def is_archive(stream: io.BufferedReader) -> bool:
-    return isinstance(stream.raw, _Unpacked)
+    return isinstance(stream.raw, Unpacked)
 
 
 @contextmanager
 def open_log(path: str, buffer: int = BUFFER) -> Iterator[io.BufferedReader]:
     """The file's content, unpacked. Any failure to read it raises `UnreadableError`."""
     try:
-        with io.FileIO(path) as raw:
-            archived = raw.read(4).startswith((_GZIP, _ZSTD))
-            raw.seek(0)
-            file: io.BufferedReader = io.BufferedReader(raw, min(buffer, os.fstat(raw.fileno()).st_size + 2**12))
-            yield io.BufferedReader(_Unpacked(file), buffer) if archived else file
+        with _open(path) as raw:
+            size = os.fstat(raw.fileno()).st_size + 2**12 if isinstance(raw, io.FileIO) else buffer
+            yield unpacked(io.BufferedReader(raw, min(buffer, size)), buffer)
     except OSError as error:
         raise UnreadableError(reason(error)) from error
+
+
+def _open(path: str) -> io.RawIOBase:
+    try:
+        return io.FileIO(path)
+    except (NotADirectoryError, FileNotFoundError):
+        if (archive := archive_around(path)) is None or not _holds_files(str(archive)):
+            raise
+    from cachetui.ingest import archives
+
+    return archives.open_member(archive, path)
+
+
+def read_whole(path: Path) -> bytes | None:
+    """A file that a log refers to. None if it is missing or too large."""
+    if path.exists() and not path.is_file():
+        return None  # a pipe would block
+    try:
+        with open_log(str(path), 2**16) as stream:
+            data = b"".join(islice(iter(partial(stream.read, 2**20), b""), (MAX_DOCUMENT >> 20) + 1))
+    except UnreadableError:
+        return None
+    return data if len(data) <= MAX_DOCUMENT else None
 
 
 def read_span(path: str, offset: int, length: int) -> bytes:
@@ -121,26 +176,3 @@ def read_span(path: str, offset: int, length: int) -> bytes:
             return file.read(length)
     except OSError as error:
         raise UnreadableError(reason(error)) from error
-
-
-class _Unpacked(io.RawIOBase):
-    def __init__(self, file: io.BufferedReader) -> None:
-        self._size = 0
-        unpack: Callable[..., io.BufferedIOBase] = gzip.open if file.peek(2).startswith(_GZIP) else zstd.open
-        self._stream = unpack(file)
-
-    def readable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._size
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        try:
-            count = self._stream.readinto1(buffer)
-        except (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError) as error:
-            raise UnreadableError(f"the archive is damaged or cut short ({error})") from error
-        self._size += count
-        if self._size > MAX_UNPACKED:
-            raise UnreadableError(f"unpacks to more than the limit of {MAX_UNPACKED >> 30} GiB")
-        return count

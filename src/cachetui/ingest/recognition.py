@@ -10,11 +10,12 @@ from itertools import islice
 import msgspec
 
 from cachetui.errors import MALFORMED, UnreadableError
+from cachetui.ingest.compression import is_zip_or_tar
 from cachetui.ingest.containers import database, documents, rows
 from cachetui.ingest.containers.layout import Container, Layout
 from cachetui.ingest.decoding import mend
 from cachetui.ingest.exchange import Json
-from cachetui.ingest.files import MAX_LINE, MAX_NOISE, TOO_LONG, is_archive, open_log
+from cachetui.ingest.files import MAX_LINE, MAX_NOISE, TOO_LONG, archive_around, is_archive, open_log
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import DatabaseReader, Reader
 
@@ -31,6 +32,8 @@ def recognise(path: str, *, documents_too: bool = True) -> Layout | None:
     with open_log(path, _HEAD) as stream:
         head = stream.peek(_HEAD).removeprefix(codecs.BOM_UTF8)
         container = _container_of(head)
+        if is_zip_or_tar(head) and archive_around(path):
+            raise UnreadableError("is an archive inside an archive; unpack the outer one first")
         if container is None or not (documents_too or container is Container.LINES):
             return None
         if container is Container.DATABASE:
@@ -53,6 +56,10 @@ def recognise(path: str, *, documents_too: bool = True) -> Layout | None:
 def _container_of(head: bytes) -> Container | None:
     if head.startswith(database.MAGIC):
         return Container.DATABASE
+    if head.startswith(b"PAR1"):
+        raise UnreadableError("is Parquet, which cachetui does not read; export it as JSONL, JSON or CSV")
+    if head.startswith((b"7z\xbc\xaf", b"Rar!\x1a", b"\x04\x22\x4d\x18")):
+        raise UnreadableError("is packed as 7z, RAR or LZ4, which cachetui does not read; unpack it first")
     if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0") and b"{" in head[:200]:
         raise UnreadableError("is saved as UTF-16; save it as UTF-8")
     if b"}\r{" in head and b"\n" not in head:
@@ -71,7 +78,7 @@ def _mentions_a_call(path: str) -> bool:
 
 def _database_layout(path: str, stream: io.BufferedReader) -> Layout | None:
     if is_archive(stream):
-        raise UnreadableError("is a compressed database; unpack it first")
+        raise UnreadableError("is a database in an archive; unpack it first")
     tables = database.tables_in(path)
     fitting = (name for name, each in FORMATS.items() if issubclass(each, DatabaseReader) and each.tables <= tables)
     return next((Layout(name, Container.DATABASE) for name in fitting), None)

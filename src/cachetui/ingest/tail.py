@@ -10,9 +10,7 @@ from pathlib import Path
 from watchdog import events
 from watchdog.observers import Observer
 
-from cachetui.ingest.files import find, identity, may_be_log
-
-Found = tuple[str, os.stat_result]
+from cachetui.ingest.files import Found, find, identity, may_be_log, may_be_log_under
 
 POLL = 0.1  # seconds between looks at the files that changed last
 _FULL_SCAN_SHARE = 0.005  # of the time, at most, goes to looking at every file
@@ -84,7 +82,7 @@ class Tail(events.FileSystemEventHandler):
             found = list(find([*self._roots, *self._rotations()], self._complain))
             self._next_full_scan = started + (time.monotonic() - started) / _FULL_SCAN_SHARE
         else:
-            found = list(find(self._as_followed(touched), self._complain))
+            found = list(find(self._as_followed(touched), self._complain, named=False))
         found = [each for each in found if _version(each) not in self._old_rotations]
         return sorted(found, key=lambda each: each[1].st_mtime_ns)
 
@@ -92,7 +90,7 @@ class Tail(events.FileSystemEventHandler):
         for root, real in self._real_roots.items():
             inside = [path.relative_to(real).parts for path in touched if path.is_relative_to(real)]
             for parts in inside:
-                if all(may_be_log(str(real.joinpath(*parts[:depth])), name) for depth, name in enumerate(parts)):
+                if may_be_log_under(str(real), parts):
                     yield os.path.join(root, *parts)  # noqa: PTH118
             if not real.is_dir():
                 yield from (str(Path(root).parent / path.name) for path in touched if _is_rotation(path, real))

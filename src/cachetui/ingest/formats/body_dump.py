@@ -9,7 +9,7 @@ import msgspec
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode
 from cachetui.ingest.exchange import Body, Exchange, Json, Lineage
-from cachetui.ingest.files import MAX_DOCUMENT
+from cachetui.ingest.files import read_whole
 from cachetui.ingest.formats.reader import Reader
 
 T = TypeVar("T")
@@ -61,9 +61,9 @@ class BodyDump(Reader):
         # Only the last part of the name counts, so that an index cannot point outside its folder.
         path = Path(self.path).parent / PureWindowsPath(name or "").name
         try:
-            if not path.is_file() or path.stat().st_size > MAX_DOCUMENT:
+            if (data := read_whole(path)) is None:
                 self.warn(line, "a body that it names is missing or too large")
                 return None
-            return decode(decoder, path.read_bytes())
-        except (OSError, ValueError) as error:
+            return decode(decoder, data)
+        except ValueError as error:
             raise UnreadableError("a body that it names cannot be read as JSON") from error

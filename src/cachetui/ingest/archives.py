@@ -1,0 +1,123 @@
+"""Zip and tar files, read as the folders that they stand for: a member's path is `logs.zip/a/b.jsonl`.
+
+A member's name only labels it. Nothing is ever written under that name.
+"""
+
+import io
+import os
+import stat
+import tarfile
+import tempfile
+import threading
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from cachetui.errors import MALFORMED, UnreadableError
+from cachetui.ingest import compression
+
+MAX_MEMBERS = 200_000
+_PIECE = 2**20  # bytes
+_KEPT_OPEN = 8
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, *compression.DAMAGE, *MALFORMED)
+
+Version = tuple[int, int, int]
+
+
+def members(path: str, status: os.stat_result) -> tuple[dict[str, os.stat_result], str]:
+    """Each member's name and a status made up for it, and what kept the rest from being listed."""
+    sizes, problem = _listing(path, _version(status))
+    times = {name: getattr(status, name) for name in ("st_mtime", "st_ctime", "st_mtime_ns", "st_ctime_ns")}
+    # With no inode, a file is known by its path.
+    return {name: os.stat_result((stat.S_IFREG, 0, 0, 1, 0, 0, size, 0, 0, 0), times) for name, size in sizes}, problem
+
+
+def open_member(archive: Path, path: str) -> io.RawIOBase:
+    opened = _opened(str(archive), _version(archive.stat()), os.getpid())  # a fork would share its place in the file
+    return opened.open(Path(path).relative_to(archive).as_posix())
+
+
+def _version(status: os.stat_result) -> Version:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=2**12)
+def _listing(path: str, version: Version) -> tuple[list[tuple[str, int]], str]:
+    archive = _opened(path, version, os.getpid())
+    return [(name, _size(member)) for name, member in archive.members.items()], archive.problem
+
+
+@lru_cache(maxsize=_KEPT_OPEN)
+def _opened(path: str, version: Version, process: int) -> "_Archive":
+    return _Archive(path)
+
+
+def _size(member: zipfile.ZipInfo | tarfile.TarInfo) -> int:
+    return member.file_size if isinstance(member, zipfile.ZipInfo) else member.size
+
+
+class _Archive:
+    def __init__(self, path: str) -> None:
+        self.members: dict[str, zipfile.ZipInfo | tarfile.TarInfo] = {}
+        self.problem = ""
+        self._open, self._lock = ExitStack(), threading.Lock()
+        self._file = self._open.enter_context(Path(path).open("rb"))  # noqa: SIM115
+        try:
+            with self._guard():
+                for name, member in islice(self._list(), MAX_MEMBERS + 1):
+                    parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+                    self.members["/".join(parts) or "unnamed"] = member
+        except UnreadableError as error:
+            self.problem = self.problem or str(error)
+        if len(self.members) > MAX_MEMBERS:
+            self.members, self.problem = {}, f"holds more than the limit of {MAX_MEMBERS:,} files"
+        elif sum(map(_size, self.members.values())) > compression.MAX_UNPACKED:
+            self.members, self.problem = {}, str(compression.too_large())
+
+    def __del__(self) -> None:
+        self._open.close()
+
+    def open(self, name: str) -> io.RawIOBase:
+        if (member := self.members.get(name)) is None:
+            raise FileNotFoundError("no such file in the archive")
+        with self._guard():
+            if isinstance(member, tarfile.TarInfo):
+                return compression.Unpacked(self._tar.extractfile(member), self._guard)
+            if member.flag_bits & 1:
+                raise UnreadableError("is encrypted; unpack it first")
+            return compression.Unpacked(self._zip.open(member), self._guard)
+
+    def _list(self) -> Iterator[tuple[str, zipfile.ZipInfo | tarfile.TarInfo]]:
+        if self._file.peek(4).startswith(compression.ZIP):
+            self._zip = zipfile.ZipFile(self._file)
+            yield from ((member.filename, member) for member in self._zip.infolist() if not member.is_dir())
+        else:
+            self._tar = tarfile.TarFile(fileobj=self._seekable())
+            yield from ((member.name, member) for member in self._tar if member.isreg())
+
+    def _seekable(self) -> IO[bytes]:
+        """A compressed tar is unpacked, as one piece, to a nameless private file."""
+        if not compression.is_compressed(self._file.peek(16)):
+            return self._file
+        copy = self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        try:
+            copy.writelines(iter(compression.unpacked(self._file, _PIECE).read1, b""))
+        except UnreadableError as error:
+            self.problem = str(error)  # what came before is still read
+        copy.seek(0)
+        return copy
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        """The members share one place in the file, and the screen rereads while the rest is loading."""
+        try:
+            with self._lock:
+                yield
+        except NotImplementedError as error:
+            raise UnreadableError("is packed by a method that cachetui lacks; unpack it first") from error
+        except _DAMAGE as error:
+            raise compression.damaged(error) from error

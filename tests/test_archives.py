@@ -1,0 +1,122 @@
+"""An archive gives the result of the folder that it was made of."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+from functools import partial
+
+import formats
+import pytest
+from checks import only_break, verdicts
+from sessions import write_dump
+
+from cachetui.engine.live import Live
+from cachetui.engine.session import Session
+from cachetui.ingest import compression, files
+
+
+@pytest.fixture
+def lines(agent):
+    agent.run(2).system[0]["text"] += " Today is 2026-12-01."
+    return agent.run(2).traffic.lines
+
+
+def as_zip(members):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def as_tar(members, packing=""):
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode=f"w:{packing}") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+        link = tarfile.TarInfo("link.jsonl")
+        link.type, link.linkname = tarfile.SYMTYPE, "../beside.jsonl"
+        archive.addfile(link)
+    return data.getvalue()
+
+
+PACKERS = {".zip": as_zip, ".tar": as_tar} | {
+    f".tar.{how}": partial(as_tar, packing=how) for how in ("gz", "xz", "bz2")
+}
+
+
+@pytest.mark.parametrize("pack", [lzma.compress, bz2.compress, lambda data: gzip.compress(gzip.compress(data))])
+def test_a_compressed_log(lines, report, pack):
+    assert verdicts(report(pack(formats.jsonl(lines)))) == verdicts(report(formats.jsonl(lines)))
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+@pytest.mark.parametrize("named", [True, False])
+def test_members_are_read_and_named(lines, report, tmp_path, suffix, named):
+    members = {"./day/a.jsonl": formats.jsonl(lines[:2]), "b.har.gz": gzip.compress(formats.har(lines[2:]))}
+    members |= {"README": b"Hello", "node_modules/c.jsonl": formats.jsonl(lines)}
+    archive = tmp_path / "logs" / ("download" if named else f"all{suffix}")
+    archive.parent.mkdir()
+    archive.write_bytes(PACKERS[suffix](members))
+    result = report(archive if named else archive.parent)
+    assert (verdicts(result), result["problems"]) == (verdicts(report(formats.jsonl(lines))), [])
+    assert only_break(result)["baseline"] == {"file": str(archive / "day" / "a.jsonl"), "line": 2}
+
+
+@pytest.mark.parametrize("pack", [as_zip, as_tar])
+def test_a_name_cannot_lead_out_of_an_archive(lines, report, tmp_path, pack):
+    (tmp_path / "in").mkdir()
+    archive = tmp_path / "in" / "a"
+    archive.write_bytes(pack({"../up.jsonl": formats.jsonl(lines[:2]), f"{tmp_path}/root": formats.jsonl(lines[2:])}))
+    assert [turn["file"].startswith(str(archive)) for turn in report(archive)["turns"]] == [True] * 4
+    assert sorted(tmp_path.rglob("*")) == [archive.parent, archive]
+
+
+def test_a_body_dump_finds_its_bodies_in_the_archive(lines, report, tmp_path):
+    dump = write_dump(tmp_path / "dump", lines, [line["response"]["id"] for line in lines])
+    assert verdicts(report(as_zip({path.name: path.read_bytes() for path in dump.iterdir()}))) == verdicts(report(dump))
+
+
+def test_a_tar_cut_short_is_read_as_far_as_it_goes(lines, report):
+    result = report(as_tar({"a": formats.jsonl(lines[:2]), "b": formats.jsonl(lines[2:])}, "gz")[:-400])
+    assert (len(result["turns"]) >= 2, "damaged or cut short" in result["problems"][0]["message"]) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("save", "cause"),
+    [
+        (lambda log: as_zip({"a": log})[:-30], "damaged or cut short"),
+        (lambda log: as_zip({"a": log}).replace(b"\x14\0\0\0\x08\0", b"\x14\0\1\0\x08\0"), "encrypted"),
+        (lambda log: as_zip({"a.zip": as_zip({"a": log})}), "inside an archive"),
+        (lambda log: as_zip({"a": log, "b": b" " * 10**6}), "unpacks to more than the limit"),
+        (lambda log: lzma.compress(log)[:90], "damaged or cut short"),
+        (lambda log: b"PAR1\x15\0\x15" + log, "Parquet"),
+    ],
+)
+def test_what_cannot_be_unpacked_is_named(lines, cli, tmp_path, monkeypatch, save, cause):
+    monkeypatch.setattr(compression, "MAX_UNPACKED", 10**6)
+    (tmp_path / "log").write_bytes(save(formats.jsonl(lines)))
+    run = cli("report", tmp_path / "log")
+    assert (run.status, cause in run.err) == (2, True), run.err
+
+
+def test_a_large_tar_is_opened_only_by_name(lines, cli, report, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_LARGEST_UNASKED", 100)
+    (tmp_path / "a.tgz").write_bytes(as_tar({"a": formats.jsonl(lines)}, "gz"))
+    assert "unless it is named" in cli("report", tmp_path).err
+    assert len(report(tmp_path / "a.tgz")["turns"]) == 4
+
+
+def test_an_archive_that_arrives_in_a_followed_folder(lines, tmp_path):
+    live, data = Live([str(tmp_path)], Session(None), follow=True), as_zip({"a": formats.jsonl(lines)})
+    list(live.load())
+    (tmp_path / "a.zip").write_bytes(data[:900])
+    live.step(thorough=True)
+    (tmp_path / "a.zip").write_bytes(data)
+    findings = live.step(thorough=True).findings
+    assert (len(findings.turns), findings.problems) == (4, [])
+    assert live.step(thorough=True) is None
+    live.stop()
