@@ -29,5 +29,8 @@ class Problem(NamedTuple):
         return f"{self.file}:{self.line}: {self.message}" if self.line else f"{self.file} {self.message}"
 
 
+# A followed file with this problem is read again for a while.
+NOT_THERE_YET = "a body that it names is not in its data/ folder"
+
 # What bad input raises. Readers check shapes at the edge, so that any other error is a bug and shows as one.
 MALFORMED = (ValueError, RecursionError, OverflowError)

@@ -29,7 +29,7 @@ class Names:
         return [self._given.setdefault((file.number, call.line, call.part), name) for call, name in pairs]
 
     def _by_content(self, file: LogFile, calls: Sequence[Call], *, final: bool) -> list[int]:
-        scope = self._across_files or (file.number,)
+        scope = (self._across_files and not file.scope) or (file.number,)
         digests = [hash((scope, call.started, _request(call), final and _reply(call))) for call in calls]
         pairs = list(zip(calls, digests, strict=True))
         untimed = {(call.line, call.part): digest for call, digest in pairs if not call.started}

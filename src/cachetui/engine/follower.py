@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from cachetui.engine.batches import Batch, Cursor, Part, read_part
 from cachetui.engine.loader import Loader, Source
 from cachetui.engine.session import Session
-from cachetui.errors import UnreadableError
+from cachetui.errors import NOT_THERE_YET, UnreadableError
 from cachetui.ingest.containers.layout import Container, Layout
 from cachetui.ingest.files import BUFFER, Found, archive_around, find, identity, is_at, open_log, reason
 from cachetui.ingest.fingerprint import fingerprint
@@ -23,6 +23,7 @@ from cachetui.ingest.tail import Tail, signature
 
 _ACTIVE_FILES = 24
 _DELETED_AND_QUIET = 600  # seconds
+_RETRY_EVERY, _LATEST_BODY = 10, 300  # seconds; Bedrock writes a large body up to a minute after its record
 _FIRST_TASTE = 2**19  # bytes read ahead of the rest, to have something to show at once
 
 
@@ -46,6 +47,7 @@ class Follower:
         found = sorted(find(roots, session.unreadable.__setitem__), key=lambda each: -each[1].st_mtime_ns)
         self._followed = {identity(*each): _Followed(Source(*each)) for each in found}
         self._active: OrderedDict[_Followed, None] = OrderedDict()
+        self._incomplete: dict[_Followed, float] = {}  # with when each was last read
         self._databases: set[str] = set()
         sources = [followed.source for followed in self._followed.values()]
         self.loader = Loader(sources, session.index, growing=follow, workers=workers, background=True)
@@ -76,6 +78,7 @@ class Follower:
                 changed |= self._update(followed, (followed.source.path, status))
                 if not status.st_nlink and time.time() - status.st_ctime > _DELETED_AND_QUIET:
                     _retire(followed)  # or its disk space would never be freed
+        changed |= self._look_for_late_bodies(at_once=everywhere)
         databases = find(
             self._databases, self._session.unreadable.__setitem__
         )  # their journals raise no event for them
@@ -91,6 +94,17 @@ class Follower:
             self.tail.close()
         while self._active:
             _retire(self._active.popitem()[0])
+
+    def _look_for_late_bodies(self, *, at_once: bool) -> bool:
+        now, changed = time.time(), False
+        for followed, tried in list(self._incomplete.items()):
+            if (file := followed.file) and (at_once or now - tried > _RETRY_EVERY):
+                del self._incomplete[followed]
+                problems = file.problems
+                with suppress(UnreadableError):
+                    self._read_again(followed, file)
+                changed |= file.problems != problems
+        return changed
 
     def _of(self, source: Source) -> _Followed:
         return self._followed[identity(source.path, source.status)]
@@ -154,7 +168,7 @@ class Follower:
         """A database's reader is kept, since it knows which rows it has had."""
         file.path = file.name = followed.source.path
         if followed.cursor is None or file.layout.container is not Container.DATABASE:
-            followed.cursor = Cursor(file.path, file.layout)
+            followed.cursor, followed.lines_before_cursor = Cursor(file.path, file.layout), 0
         self._session.library.rereader.forget(file.number)
         with open_log(file.path) as stream:
             self._take(followed, followed.cursor.read(stream, growing=True), 0)
@@ -164,6 +178,9 @@ class Follower:
         if followed.file:
             if followed.file.layout.container is Container.DATABASE:
                 self._databases.add(followed.file.path)
+            is_recent = time.time() - followed.source.status.st_ctime < _LATEST_BODY
+            if is_recent and any(why == NOT_THERE_YET for _, why in batch.problems):
+                self._incomplete[followed] = time.time()
             self._session.take(followed.file, batch, lines_before)
             followed.offset, followed.lines, followed.fingerprint = (
                 batch.end,

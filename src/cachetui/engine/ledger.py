@@ -40,6 +40,7 @@ class Ledger:
             return
         for call in calls:
             call.file, call.serial, call.line = file.number, next(self._serials), call.line + lines_before
+            call.scope = file.scope
             self._share_parts(call)
             if call.tags not in self._library.known_tags:
                 self._library.tagged[call.tags] = address_of(call)

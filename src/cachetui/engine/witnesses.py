@@ -65,7 +65,7 @@ def _detail(call: Call) -> tuple[bool, bool, bool, bool, float]:
 
 
 def _clues(call: Call, *, of_transcript: bool) -> list[str | tuple[int, bool]]:
-    if call.failure:
+    if call.failure or call.scope:
         return []
     return [clue for clue in (call.id, call.request_id, call.usage and (call.usage.prompt, of_transcript)) if clue]
 

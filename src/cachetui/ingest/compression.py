@@ -30,6 +30,7 @@ _OPENERS: dict[bytes, Callable[..., IO[bytes] | io.BufferedIOBase]] = {
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
 _MAGICS = tuple(_OPENERS)
+_LARGEST_BODY = 2**26
 _LAYERS = 2  # Firehose compresses what CloudWatch has compressed
 
 
@@ -49,6 +50,14 @@ def unpacked(stream: io.BufferedReader, buffer: int) -> io.BufferedReader:
             opener = next(opener for magic, opener in _OPENERS.items() if head.startswith(magic))
             stream = io.BufferedReader(Unpacked(opener(stream)), buffer)
     return stream
+
+
+def as_text(body: bytes) -> str:
+    """An HTTP body as it came over the wire."""
+    body = unpacked(io.BufferedReader(io.BytesIO(body)), io.DEFAULT_BUFFER_SIZE).read(_LARGEST_BODY + 1)
+    if len(body) > _LARGEST_BODY:
+        raise UnreadableError(f"holds a body that unpacks to more than the limit of {_LARGEST_BODY >> 20} MiB")
+    return body.decode(errors="replace")
 
 
 def too_large() -> UnreadableError:

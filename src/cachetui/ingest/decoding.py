@@ -39,6 +39,14 @@ def prefix_of(data: bytes) -> bytes:
     return data[: max(0, data.find(b'{"'))]
 
 
+def is_whole(data: bytes) -> bool:
+    """Whether it is one JSON object, with its end."""
+    try:
+        return data.rstrip().endswith(b"}") and bool(msgspec.json.decode(data, type=msgspec.Raw))
+    except MALFORMED:
+        return False
+
+
 def seconds(milliseconds: Json) -> float | None:
     """None for anything but a duration: no call is dropped over this."""
     try:

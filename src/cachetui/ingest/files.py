@@ -25,6 +25,7 @@ _LARGEST_UNASKED = 2**26  # bytes of a compressed tar that only lies in a folder
 _NEVER_LOGS = {".git", ".gitignore", ".hg", ".venv", "node_modules", "__pycache__", "__MACOSX"}
 # Read through the body dump's index, or as part of their session.
 _COMPANION = re.compile(r"([0-9a-f-]{36}\.request|req_\w+\.response|agent-\w+\.meta)\.json$")
+_BEDROCK_BODY = re.compile(r"[0-9a-f]{12}_(input|output)[\w.]*\.json(\.gz)?$")
 # What else these agents keep beside their sessions is no log, and some of it is keys.
 _AGENT_FOLDER = re.compile(r"(gemini[/\\]tmp|openclaw[/\\]agents)[/\\][^/\\]+[/\\]?$")
 
@@ -99,6 +100,8 @@ def may_be_log(folder: str, name: str) -> bool:
         return name in ("chats", "sessions")
     if name.endswith(".response.json") and os.path.exists(os.path.join(folder, "index.jsonl")):  # noqa: PTH110, PTH118
         return False  # a body dump's, with a gateway's id
+    if folder.endswith("data") and _BEDROCK_BODY.search(name):
+        return False  # read through the record that names it
     if name.endswith(("-wal", "-shm")):
         return False  # read as part of their database
     return name not in _NEVER_LOGS and not (name.endswith(".json") and _COMPANION.match(name))

@@ -45,6 +45,7 @@ class LogFile:
 
     def __post_init__(self) -> None:
         self.family = _ROTATED.sub(r"\1", self.name)  # a.jsonl, for a.jsonl.1 too
+        self.scope = self.number + 1 if FORMATS[self.layout.format].has_own_cache else 0
         # Orders the calls that have no time.
         self.rank = self.family, self.status.st_mtime, self.family == self.name, self.name
 
@@ -117,7 +118,7 @@ class Library:
         """What the log holds of a call, for searching."""
         at, file = address_of(call), self.files[call.file]
         reader = FORMATS[file.layout.format]
-        if file.layout.has_lines and reader.self_contained and not reader.shares_lines:
+        if file.layout.has_lines and reader.self_contained and not (reader.shares_lines or file.layout.wrapped):
             return self.rereader.span(file, at)
         body = self._reread(at).request
         messages = body and next((each for each in (body.messages, body.input, body.contents) if each), None)

@@ -1,17 +1,18 @@
 """Tells a file's format from its content."""
 
 import codecs
-import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
 import msgspec
 
 from cachetui.errors import MALFORMED, UnreadableError
+from cachetui.ingest import envelopes
 from cachetui.ingest.compression import is_zip_or_tar
-from cachetui.ingest.containers import database, documents, rows
+from cachetui.ingest.containers import database, documents, rows, trees
 from cachetui.ingest.containers.layout import Container, Layout
 from cachetui.ingest.decoding import mend
 from cachetui.ingest.exchange import Json
@@ -22,83 +23,129 @@ from cachetui.ingest.formats.reader import DatabaseReader, Reader
 _HEAD = 2**13
 _RECORDS_TO_RECOGNISE = 2000
 _FIELDS = msgspec.json.Decoder(dict[str, Json])
-_HEADER_ROW = re.compile(rb'("?[A-Za-z_][\w ./()-]*"?[,;\t]){3}[^{\n]*\n')
+_HEADER_ROW = re.compile(rb'("?[@A-Za-z_][\w ./()-]*"?[,;\t])+"?[@A-Za-z_][^{\n]*\n')
+_YAML_KEY = re.compile(rb"^(\w+):\s", re.MULTILINE)
 _MENTIONED = "|".join(sorted({key for reader in FORMATS.values() for key in reader.mentions}))
 _MENTIONS_A_CALL = re.compile(rf'"({_MENTIONED})\\?"\s*:'.encode())
+_REFUSED = {
+    (b"PAR1",): "is Parquet, which cachetui does not read; export it as JSONL, JSON or CSV",
+    (b"7z\xbc\xaf", b"Rar!\x1a", b"\x04\x22\x4d\x18"): "is packed as 7z, RAR or LZ4; unpack it first",
+    (b"LPKSHHRH",): "is a binary journal; export it with journalctl --all -o json",
+}
 
 
 def recognise(path: str, *, documents_too: bool = True) -> Layout | None:
     """None if the file is no log. Recognising a document means parsing all of it."""
     with open_log(path, _HEAD) as stream:
-        head = stream.peek(_HEAD).removeprefix(codecs.BOM_UTF8)
-        container = _container_of(head)
-        if is_zip_or_tar(head) and archive_around(path):
-            raise UnreadableError("is an archive inside an archive; unpack the outer one first")
-        if container is None or not (documents_too or container is Container.LINES):
-            return None
-        if container is Container.DATABASE:
-            return _database_layout(path, stream)
-        if container is Container.CSV:
-            name = _first_to_recognise((row for _, row in rows.rows(stream, lambda line, why: None)), "csv")
-            return Layout(name, container, is_archive(stream)) if name else None
-        if container is Container.DOCUMENT and not _mentions_a_call(path):
-            return None
-        lines = iter(partial(stream.readline, MAX_LINE), b"")
-        records = documents.entries(stream) if container is Container.DOCUMENT else lines
-        for record in _parsed(records):
-            if name := _listing_format(record):  # even on one line, it is a document
-                return Layout(name, Container.DOCUMENT, is_archive(stream))
-            if name := _first_to_recognise([record], "json"):
-                return Layout(name, container, is_archive(stream))
-    return None
-
-
-def _container_of(head: bytes) -> Container | None:
+        head = stream.read(_HEAD).removeprefix(codecs.BOM_UTF8)
+        archived = is_archive(stream)
+    _refuse_by_name(path, head)
     if head.startswith(database.MAGIC):
-        return Container.DATABASE
-    if head.startswith(b"PAR1"):
-        raise UnreadableError("is Parquet, which cachetui does not read; export it as JSONL, JSON or CSV")
-    if head.startswith((b"7z\xbc\xaf", b"Rar!\x1a", b"\x04\x22\x4d\x18")):
-        raise UnreadableError("is packed as 7z, RAR or LZ4, which cachetui does not read; unpack it first")
-    if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0") and b"{" in head[:200]:
+        layout = _database(path, archived) if documents_too else None
+    elif b"\0" in head.lstrip(b"\0")[:512]:
+        layout = None
+    elif documents.is_document(head):
+        layout = _document(path) if documents_too else None
+    else:
+        layout = _yaml(path, head) or _csv(path, head) or _lines(path, head)
+    return layout and layout._replace(archived=archived)
+
+
+def _refuse_by_name(path: str, head: bytes) -> None:
+    for magic, why in _REFUSED.items():
+        if head.startswith(magic):
+            raise UnreadableError(why)
+    if is_zip_or_tar(head) and archive_around(path):
+        raise UnreadableError("is an archive inside an archive; unpack the outer one first")
+    is_wide = head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0")
+    if is_wide and any(sign in head[:400].replace(b"\0", b"") for sign in (b"{", b"interactions:", b"Tokens")):
         raise UnreadableError("is saved as UTF-16; save it as UTF-8")
     if b"}\r{" in head and b"\n" not in head:
         raise UnreadableError("has CR alone as its line end; save it with LF or CRLF")
-    if b"\0" in head.lstrip(b"\0")[:512]:
-        return None
-    if documents.is_document(head):
-        return Container.DOCUMENT
-    return Container.CSV if _HEADER_ROW.match(head) else Container.LINES
 
 
-def _mentions_a_call(path: str) -> bool:
-    with open_log(path, _HEAD) as stream:
-        return bool(_MENTIONS_A_CALL.search(stream.read(documents.HEAD)))
-
-
-def _database_layout(path: str, stream: io.BufferedReader) -> Layout | None:
-    if is_archive(stream):
+def _database(path: str, archived: bool) -> Layout | None:
+    if archived:
         raise UnreadableError("is a database in an archive; unpack it first")
     tables = database.tables_in(path)
     fitting = (name for name, each in FORMATS.items() if issubclass(each, DatabaseReader) and each.tables <= tables)
     return next((Layout(name, Container.DATABASE) for name in fitting), None)
 
 
-def _listing_format(document: dict[str, Json]) -> str | None:
+def _document(path: str) -> Layout | None:
+    with open_log(path, _HEAD) as stream:
+        if not _MENTIONS_A_CALL.search(stream.read(documents.HEAD)):
+            return None
+    with open_log(path) as stream:
+        return _among(documents.entries(stream), Container.DOCUMENT)
+
+
+def _yaml(path: str, head: bytes) -> Layout | None:
+    keys = {key.decode() for key in _YAML_KEY.findall(head)}
+    for name, reader in FORMATS.items() if keys else ():
+        if "yaml" in reader.syntaxes and keys.intersection(reader.mentions):
+            with open_log(path) as stream, suppress(*MALFORMED):
+                if any(
+                    _recognises(reader, _fields(data))
+                    for _, data in islice(trees.records(stream, reader.listed_under), 1)
+                ):
+                    return Layout(name, Container.YAML)
+    return None
+
+
+def _csv(path: str, head: bytes) -> Layout | None:
+    if not _HEADER_ROW.match(head):
+        return None
+    with open_log(path, _HEAD) as stream, suppress(UnreadableError):
+        table = (data for _, data in rows.records(stream, lambda line, why: None))
+        return _among(islice(table, _RECORDS_TO_RECOGNISE // 10), Container.CSV)
+    return None
+
+
+def _lines(path: str, head: bytes) -> Layout | None:
+    with open_log(path, _HEAD) as stream:
+        lines = iter(partial(stream.readline, MAX_LINE), b"")
+        if envelopes.is_from_kubernetes(head):
+            return _wrapped(islice(lines, MAX_NOISE), envelopes.Unwrapper(), Container.LINES)
+        return _among(lines, Container.LINES)
+
+
+def _among(records: Iterable[bytes], container: Container) -> Layout | None:
+    """That of the first record which a reader knows."""
+    unwrapper, syntax = envelopes.Unwrapper(), "csv" if container is Container.CSV else "json"
+    for data, record in _parsed(records):
+        if layout := _listing(record):  # even on one line, it is a document
+            return layout
+        if name := _format_of(record, syntax):
+            return Layout(name, container)
+        if not record.keys().isdisjoint(envelopes.KEYS) and (layout := _wrapped([data], unwrapper, container)):
+            return layout
+    return None
+
+
+def _listing(document: dict[str, Json]) -> Layout | None:
     for name, reader in FORMATS.items():
         if reader.listed_under and isinstance(listed := document.get(reader.listed_under), list):
             records: list[Json] = [document | {reader.listed_under: []}, *listed[:_RECORDS_TO_RECOGNISE]]
             if any(isinstance(record, dict) and _recognises(reader, record) for record in records):
-                return name
+                return Layout(name, Container.DOCUMENT)
+    for key in envelopes.EVENT_LISTS:
+        if isinstance(listed := document.get(key), list):
+            return _wrapped(map(msgspec.json.encode, listed), envelopes.Unwrapper(), Container.EVENTS)
     return None
 
 
-def _first_to_recognise(records: Iterable[dict[str, Json]], syntax: str) -> str | None:
-    for record in islice(records, _RECORDS_TO_RECOGNISE):
-        for name, reader in FORMATS.items():
-            if syntax in reader.syntaxes and _recognises(reader, record):
-                return name
+def _wrapped(records: Iterable[bytes], unwrapper: envelopes.Unwrapper, container: Container) -> Layout | None:
+    with suppress(*MALFORMED):
+        for _, record in _parsed(line.data for data in records for line in unwrapper.take(data, 0, 0)):
+            if name := _format_of(record, "json"):
+                return Layout(name, container, wrapped=True)
     return None
+
+
+def _format_of(record: dict[str, Json], syntax: str) -> str | None:
+    readers = ((name, reader) for name, reader in FORMATS.items() if syntax in reader.syntaxes)
+    return next((name for name, reader in readers if _recognises(reader, record)), None)
 
 
 def _recognises(reader: type[Reader], record: dict[str, Json]) -> bool:
@@ -108,12 +155,10 @@ def _recognises(reader: type[Reader], record: dict[str, Json]) -> bool:
         return False
 
 
-def _parsed(records: Iterable[bytes]) -> Iterator[dict[str, Json]]:
+def _parsed(records: Iterable[bytes]) -> Iterator[tuple[bytes, dict[str, Json]]]:
     for data in islice(filter(_may_be_a_record, islice(records, MAX_NOISE)), _RECORDS_TO_RECOGNISE):
-        try:
-            yield _fields(data)
-        except MALFORMED:
-            continue
+        with suppress(*MALFORMED):
+            yield data, _fields(data)
 
 
 def _may_be_a_record(data: bytes) -> bool:

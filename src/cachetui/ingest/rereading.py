@@ -54,7 +54,7 @@ class Rereader:
         elif file.layout.has_lines and (reader.independent_lines or reader.spans_suffice):
             scanner.lines = at.line - 1
             found = scanner.read(io.BytesIO(self.span(file, at)))
-        elif reader.independent_lines and not reader.listed_under:
+        elif reader.independent_lines and not (reader.listed_under or file.layout.wrapped):
             found = scanner.read_records([(at.line, self._record(file, at))])
         else:
             return self._from_whole_file(file, at)

@@ -10,8 +10,9 @@ import msgspec
 from cachetui.errors import MALFORMED, LeftOut, UnreadableError
 from cachetui.ingest.containers import CONTAINERS, Records
 from cachetui.ingest.containers.layout import Layout
-from cachetui.ingest.decoding import mend, prefix_of
-from cachetui.ingest.exchange import Exchange
+from cachetui.ingest.decoding import is_whole, mend, prefix_of
+from cachetui.ingest.envelopes import Line, Unwrapper
+from cachetui.ingest.exchange import Exchange, Json
 from cachetui.ingest.files import BUFFER, MAX_LINE, MAX_NOISE, TOO_LONG
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.times import time_in
@@ -50,7 +51,8 @@ class Scanner(Generic[T]):
         self.reader = FORMATS[layout.format](path, lambda line, message: problems.append((line, message)))
         self._found: list[T] = []
         self._noise = 0
-        self._logged_at: dict[int, str] = {}  # the time in a line's prefix, until its call is complete
+        self._unwrapper = Unwrapper() if layout.wrapped else None
+        self._logged_at: dict[int, Json] = {}  # the time in a line's prefix or envelope, until its call is complete
 
     def read(self, stream: BinaryIO, *, until: float = float("inf"), growing: bool = False) -> list[T]:
         """Reads the lines that start before `until`. The half-written end of a `growing` file is left for later."""
@@ -60,7 +62,7 @@ class Scanner(Generic[T]):
             self._read_lines(stream, until, growing)
         except UnreadableError as error:
             self.problems.append((self.lines + 1, str(error)))
-        return self._finish()
+        return self._finish(growing)
 
     def read_records(self, records: Records) -> list[T]:
         try:
@@ -73,7 +75,9 @@ class Scanner(Generic[T]):
             self.problems.append((0, _complaint(error)))
         return self._finish()
 
-    def _finish(self) -> list[T]:
+    def _finish(self, growing: bool = False) -> list[T]:
+        for line in self._unwrapper.rest() if self._unwrapper and not growing else ():
+            self._feed_unwrapped(line)
         for exchange in self.reader.flush():
             self._keep(exchange)
         found, self._found = self._found, []
@@ -92,13 +96,31 @@ class Scanner(Generic[T]):
                 self.lines += 1
                 self.problems.append((self.lines, TOO_LONG))
                 self.offset += sum(_rest_of_line(stream))
-            elif growing and not _is_whole(data):
+            elif growing and not is_whole(data):
                 return
             else:
                 self._feed(data, self.lines + 1)
             self.offset += len(data)
 
     def _feed(self, data: bytes, line: int) -> None:
+        if self._unwrapper is None:
+            for exchange in self._calls_in(data, line):
+                self._keep(exchange)
+            return
+        try:
+            for unwrapped in self._unwrapper.take(data, line, self.offset):
+                self._feed_unwrapped(unwrapped)
+        except (UnreadableError, *MALFORMED) as error:
+            self.problems.append((line, _complaint(error)))
+
+    def _feed_unwrapped(self, line: Line) -> None:
+        self._logged_at[line.number] = line.time
+        for exchange in self._calls_in(line.data, line.number):
+            if exchange.line == line.number:
+                line.claim(exchange)
+            self._keep(exchange)
+
+    def _calls_in(self, data: bytes, line: int) -> list[Exchange]:
         is_record = True
         try:
             try:
@@ -111,8 +133,7 @@ class Scanner(Generic[T]):
             found, is_record = None, False
             self.problems.append((line, _complaint(error)))
         self._noise = 0 if is_record else self._noise + 1 + len(data) // _NOISY_LINE
-        for exchange in _each(found):
-            self._keep(exchange)
+        return _each(found)
 
     def _feed_mended(self, data: bytes, line: int) -> list[Exchange]:
         if not data.strip(_PADDING):
@@ -144,13 +165,6 @@ class Scanner(Generic[T]):
 
 def _each(found: Exchange | list[Exchange] | None) -> list[Exchange]:
     return found if isinstance(found, list) else [found] if found else []
-
-
-def _is_whole(data: bytes) -> bool:
-    try:
-        return data.rstrip().endswith(b"}") and bool(msgspec.json.decode(data, type=msgspec.Raw))
-    except MALFORMED:
-        return False
 
 
 def _rest_of_line(stream: BinaryIO) -> Iterator[int]:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import BinaryIO
 
@@ -13,14 +13,13 @@ from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.decoding import decode
 from cachetui.ingest.exchange import ABSENT
 from cachetui.ingest.files import MAX_DOCUMENT
-from cachetui.ingest.formats.reader import Reader
 
 HEAD = 2**22  # tools and system may come before the first message
 _TOO_LARGE = f"one JSON document over the limit of {MAX_DOCUMENT >> 30} GiB; write a record a line"
 _DAMAGED = "looks like one JSON document, but is damaged or cut short"
 
 _WRAPPED = re.compile(rb'\s*\{\s*("log"\s*:\s*\{|"__claude_tap_compact)')
-_PRETTY_OR_ARRAY = re.compile(rb'\s*(\[\s*\{\s*"|\{[ \t\r]*\n\s*")')
+_PRETTY_OR_ARRAY = re.compile(rb'\s*(\[\s*\{\s*"|\{[ \t\r]*\n\s*"|\{\s*"messageType")')
 _BLOB_REFERENCE = re.compile(rb'\{\s*"__claude_tap_blob_ref__"\s*:\s*\{[^{}]*?"hash"\s*:\s*"([^"]*)"[^{}]*\}\s*\}')
 
 
@@ -50,10 +49,11 @@ def is_document(head: bytes) -> bool:
     return bool(_WRAPPED.match(head) or _PRETTY_OR_ARRAY.match(head))
 
 
-def records(stream: BinaryIO, reader: Reader) -> Iterator[tuple[int, bytes]]:
+def records(stream: BinaryIO, keys: Collection[str]) -> Iterator[tuple[int, bytes]]:
+    """Numbered from 1. What stands around a list under one of the keys comes before it, with the number 0."""
     number = 0
     for entry in entries(stream):
-        header, listed = split(entry, reader.listed_under)
+        header, listed = _split(entry, keys)
         if header:
             yield 0, header
         for record in listed:
@@ -61,11 +61,10 @@ def records(stream: BinaryIO, reader: Reader) -> Iterator[tuple[int, bytes]]:
             yield number, bytes(record)
 
 
-def split(entry: bytes, key: str) -> tuple[bytes, list[Raw]]:
-    """An entry without the records that it lists under the key, and those. With no such list it is one itself."""
+def _split(entry: bytes, keys: Collection[str]) -> tuple[bytes, list[Raw]]:
     try:
-        fields = decode(_OBJECT, entry) if key else {}
-        if key in fields:
+        fields = decode(_OBJECT, entry) if any(keys) else {}
+        if key := next((key for key in keys if key in fields), None):
             return msgspec.json.encode(fields | {key: []}), _ARRAY.decode(fields[key])
     except MALFORMED:
         pass  # for the reader to report

@@ -9,7 +9,9 @@ from cachetui.ingest.formats import FORMATS
 class Container(StrEnum):
     LINES = "lines"
     DOCUMENT = "document"
+    EVENTS = "events"  # CloudWatch's documents
     CSV = "csv"
+    YAML = "yaml"
     DATABASE = "database"
 
 
@@ -17,6 +19,7 @@ class Layout(NamedTuple):
     format: str
     container: Container = Container.LINES
     archived: bool = False
+    wrapped: bool = False  # each record stands in a log collector's envelope, or in several
 
     @property
     def has_lines(self) -> bool:
@@ -30,4 +33,4 @@ class Layout(NamedTuple):
     @property
     def splits(self) -> bool:
         """Reading can start at any line."""
-        return self.grows and FORMATS[self.format].independent_lines
+        return self.grows and not self.wrapped and FORMATS[self.format].independent_lines

@@ -10,16 +10,11 @@ import msgspec
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.files import MAX_LINE
-from cachetui.ingest.formats.reader import Reader
 
 _DELIMITERS = ",;\t"  # a spreadsheet saves with the one of its locale
 
 
-def records(stream: BinaryIO, reader: Reader) -> Iterator[tuple[int, bytes]]:
-    return ((line, msgspec.json.encode(row)) for line, row in rows(stream, reader.warn))
-
-
-def rows(stream: BinaryIO, warn: Callable[[int, str], None]) -> Iterator[tuple[int, dict[str, str]]]:
+def records(stream: BinaryIO, warn: Callable[[int, str], None]) -> Iterator[tuple[int, bytes]]:
     csv.field_size_limit(MAX_LINE)  # a cell can hold a whole prompt
     lines = (data.decode(errors="replace") for data in iter(partial(stream.readline, MAX_LINE), b""))
     header = next(lines, "").removeprefix("\ufeff")
@@ -28,7 +23,7 @@ def rows(stream: BinaryIO, warn: Callable[[int, str], None]) -> Iterator[tuple[i
         names = next(table)
         for cells in table:
             if len(cells) == len(names):
-                yield line, dict(zip(names, cells, strict=True))
+                yield line, msgspec.json.encode(dict(zip(names, cells, strict=True)))
             elif any(cells):
                 warn(line, f"has {len(cells)} cells, where the header has {len(names)}")
             line = table.line_num + 1

@@ -6,10 +6,11 @@ import msgspec
 from msgspec import Struct
 
 from cachetui.errors import UnreadableError
-from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Exchange, Json, http_status, is_billed
+from cachetui.ingest.decoding import seconds
+from cachetui.ingest.exchange import UNANSWERED, Exchange, Json, http_status
+from cachetui.ingest.formats.captures import may_call_a_model, request_in
 from cachetui.ingest.formats.reader import Reader
-from cachetui.ingest.tags import Request, tags_among
+from cachetui.ingest.tags import tags_among
 
 
 class _Content(Struct, gc=False):
@@ -48,7 +49,6 @@ class _Entry(Struct, gc=False):
 
 
 _ENTRY = msgspec.json.Decoder(_Entry)
-_BODY = msgspec.json.Decoder(Request)
 
 
 class Har(Reader):
@@ -59,16 +59,12 @@ class Har(Reader):
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         entry = _ENTRY.decode(data)
         request, response = entry.request, entry.response or _Response()
-        if request.method != "POST" or not MODEL_CALL.search(request.url):
+        if not may_call_a_model(request.method, request.url):
             return self.leave_out(line)
-        sent = _text(request.postData)
+        sent, answer = _text(request.postData), _text(response.content)
         if not sent:
             raise UnreadableError("the HAR was saved without bodies; capture again with bodies kept, not streamed")
-        if not sent.lstrip().startswith("{"):
-            return self.leave_out(line)
-        body, answer = decode(_BODY, sent), _text(response.content)
-        is_a_request = body.has_prompt and not request.url.endswith("/api/chat")  # web apps have Ollama's path too
-        if not (is_a_request or is_billed(answer)):
+        if (body := request_in(sent, request.url, answer)) is None:
             return self.leave_out(line)
         return Exchange(
             line,

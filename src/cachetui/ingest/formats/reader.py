@@ -24,8 +24,9 @@ class Reader(ABC):
     self_contained: ClassVar[bool] = True  # the result depends on no other file
     spans_suffice: ClassVar[bool] = False  # though lines lean on each other, a call's own lines give it again
     shares_lines: ClassVar[bool] = False  # a line can hold many calls
+    has_own_cache: ClassVar[bool] = False  # its calls have nothing to do with those of any other file
     zone: ClassVar[tzinfo | None] = None  # of a time that names none, where the format defines it
-    syntaxes: ClassVar[tuple[str, ...]] = ("json",)  # and "csv"
+    syntaxes: ClassVar[tuple[str, ...]] = ("json",)  # or "csv", or "yaml"
     listed_under: ClassVar[str] = ""  # the key under which a document lists its records
     # Keys of which a document has one near its start. No other document is parsed.
     mentions: ClassVar[tuple[str, ...]] = ("messages", "contents", "input", "entries", "sessionId", "payload")
