@@ -70,9 +70,6 @@ class Library:
     def reread(self, call: Logged) -> Exchange:
         return self._reread(address_of(call))
 
-    def exchange(self, number: int, line: int, offset: int, length: int) -> Exchange:
-        return self._reread(Address(number, line, offset, length, 0))
-
     def record(self, number: int, line: int, offset: int, length: int) -> bytes:
         """One record, as its reader was fed it."""
         return self.rereader.record(self.files[number], Address(number, line, offset, length, 0))

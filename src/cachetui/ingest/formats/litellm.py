@@ -8,11 +8,14 @@ from msgspec import Raw
 from cachetui.errors import LeftOut
 from cachetui.ingest.exchange import Body, Exchange, Json, http_status, is_billed
 from cachetui.ingest.formats.reader import Reader
+from cachetui.ingest.gaps import Gap, Part
 from cachetui.ingest.tags import Request, Tags, tags_among
 
 _ENDPOINTS = {"anthropic_messages": "/v1/messages", "responses": "/v1/responses", "completion": "/chat/completions"}
 _TAKES_NO_PROMPT = re.compile("embed|moderation|rerank|image|speech|transcri|batch|get_|retrieve|list_|cancel")
-_SYSTEM_GAP = "the system prompt: LiteLLM does not log one that is sent as blocks to /v1/messages"
+_TRANSLATED = Gap(Part.REQUEST, "LiteLLM logs its native and pass-through calls in another form")
+_NO_MESSAGES = Gap(Part.REQUEST, "LiteLLM's message logging is off", "set turn_off_message_logging to false")
+_NO_SYSTEM = Gap(Part.SYSTEM, "LiteLLM does not log one that is sent as blocks to /v1/messages")
 
 
 class _Error(msgspec.Struct, gc=False):
@@ -67,15 +70,15 @@ class LiteLLM(Reader):
         exchange = Exchange(line, offset, len(data), request, payload.response, url=origin + (endpoint or ""))
         exchange.tags = _tags(payload, request)
         if endpoint is None:
-            exchange.gap = "the request as it was sent: LiteLLM logs its native and pass-through calls in another form"
+            exchange.gap = _TRANSLATED
         elif not isinstance(payload.messages, list) or b"redacted-by-litellm" in data:
-            exchange.gap = "the messages: LiteLLM's message logging is off"
+            exchange.gap = _NO_MESSAGES
         elif endpoint == "/v1/responses":
             request.input = payload.messages
         else:
             request.messages = payload.messages
             if endpoint == "/v1/messages" and not _has_system(request, payload.messages):
-                exchange.gap = _SYSTEM_GAP
+                exchange.gap = _NO_SYSTEM
         if payload.status == "failure":
             exchange.status = http_status((payload.error_information or _Error()).error_code) or 500
         if started := self.time(payload.startTime, line):

@@ -8,7 +8,7 @@ import msgspec
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Exchange, Json, http_status, is_billed
+from cachetui.ingest.exchange import MODEL_CALL, UNANSWERED, Exchange, Json, http_status, is_billed, is_completion
 from cachetui.ingest.formats.reader import Reader
 from cachetui.ingest.formats.repeats import WORTH_SKIPPING, Repeats
 from cachetui.ingest.tags import Request, Tags, may_be_a_tag, tags_among
@@ -114,7 +114,8 @@ class RequestLog(Reader):
         line = RECORD.decode(data)
         if line.has_prompt:
             return not _ONLY_IN_REQUESTS.isdisjoint(record)  # a training set has messages too
-        if _request_in(line)[1] is not None:
+        wrapper, request = _request_in(line)
+        if request is not None or is_completion(wrapper.url or line.url or "", wrapper):
             return True
         names_its_model = _NAMES_A_MODEL.search(data) or MODEL_CALL.search(line.url or "")
         return bool(names_its_model) and is_billed(_response_in(line, data))
@@ -122,7 +123,8 @@ class RequestLog(Reader):
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         record, wrapper, request = self._decode(data, offset)
         url = wrapper.url or record.url or (wrapper.path if isinstance(wrapper.path, str) else "")
-        if request:
+        if request or is_completion(url, wrapper):
+            request = request or wrapper
             response = {"usage": record.usage} if record.usage and not is_billed(record.answer) else record.answer
         else:
             request, response = wrapper, _response_in(record, data)  # the wrapper may still name the model
