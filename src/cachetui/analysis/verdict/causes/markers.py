@@ -7,6 +7,7 @@ from cachetui.analysis.thresholds import ESTIMATE_ERROR, EXACT_NOISE, FRAMING, G
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes.cause import Cause
 from cachetui.analysis.verdict.facts import Facts
+from cachetui.analysis.verdict.habits import is_stuck
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import span
 from cachetui.providers.call import HOUR
@@ -54,7 +55,19 @@ class NoMarker(Cause):
             yield Reason(cls, "likely", sign="bill")
 
     @classmethod
+    def suspect(cls, facts: Facts) -> Iterator[Reason]:
+        outline = facts.turn.call.outline
+        if not facts.turn.bill.read and is_stuck(facts) and not (outline and outline.switched_off):
+            yield Reason(cls, "likely", by_server=True)
+
+    @classmethod
+    def label(cls, reason: Reason) -> str:
+        return "caching off" if reason.path or reason.by_server else super().label(reason)
+
+    @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
+        if reason.by_server:
+            return "The server has never read a token, even of the prompt just before, so its cache seems to be off."
         if reason.path:
             return f"The request switches caching off, with {reason.path}."
         if reason.sign == "bill":
@@ -63,6 +76,8 @@ class NoMarker(Cause):
 
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+        if reason.by_server:
+            return f"{turn.rules.own_server.switch_on} If it is on, look for a clock at the start of the chat template."
         if reason.path:
             return f"Leave {reason.path} out of the request."
         return f"Add {marker_name(turn)} to the last system block and to the newest message."
