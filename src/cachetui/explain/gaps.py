@@ -4,6 +4,7 @@ from collections import Counter
 
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.causes import Unexplained
 from cachetui.display import counted
 from cachetui.ingest.gaps import Gap, Part
 
@@ -19,6 +20,7 @@ _NAMES = {
     Part.UNICODE: "how text was encoded",
 }
 _NOTHING = Part(0)
+_UNLINKED = "no sure link to an earlier call: a break cannot show there, and all that was paid for counts as new"
 _USAGE_ALONE = "no whole request in the log: judged on usage alone, with no diverging byte"
 
 
@@ -30,7 +32,23 @@ def unlogged(findings: Findings) -> list[str]:
     remarks: Counter[str | None] = Counter()
     for (gap, has_markers), count in gaps.items():
         remarks[_about(gap, has_markers) if gap else _USAGE_ALONE] += count
-    return [f"{counted(count, 'turn')} with {remark}." for remark, count in remarks.items() if remark]
+    remarks[_UNLINKED] = sum(map(is_unlinked, findings.billed)) if gaps else 0
+    return [f"{counted(count, 'turn')} with {remark}." for remark, count in remarks.items() if remark and count]
+
+
+def is_unlinked(turn: Turn) -> bool:
+    """A transcript says which call opens a conversation. A trace does not."""
+    return turn.call.span is not None and turn.prompt is None and turn.baseline is None
+
+
+def unjudged_breaks(findings: Findings) -> list[str]:
+    """Those that a fuller log might have shown to be avoidable."""
+    count = sum(
+        reason.cause is Unexplained and bool(unlogged_parts(turn))
+        for turn in findings.judged
+        for reason in turn.verdict.reasons[:1]
+    )
+    return [f"{counted(count, 'break')} not counted: the cause may be in what the log leaves out."] if count else []
 
 
 def unlogged_parts(turn: Turn) -> Part:
