@@ -1,6 +1,7 @@
 """What every library that writes spans provides, and how that becomes an exchange."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import ClassVar
 
 from xxhash import xxh3_64_intdigest
@@ -9,6 +10,7 @@ from cachetui.ingest.exchange import Body, Exchange, Json, Span, http_status
 from cachetui.ingest.formats.traces.content import Attributes, first
 from cachetui.ingest.formats.traces.record import Record
 from cachetui.ingest.gaps import Gap, Part
+from cachetui.ingest.tags import Tags, tags_among
 
 DROPPED = Gap(Part.REQUEST, "the span has lost attributes to a limit", "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT")
 CUT = Gap(Part.REQUEST, "its text is cut short or masked", "raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT, or mask less")
@@ -54,8 +56,9 @@ class Emitter(ABC):
             exchange.status = http_status(attributes.get("http.response.status_code"))
         if host := attributes.get("server.address"):
             exchange.url = f"//{host}"
-        exchange.tags = tags = self.tags_of(record)
-        exchange.span = _span(record, tags)
+        tags = self.tags_of(record)
+        exchange.tags, sender = _vetted(tuple(tags.items()))
+        exchange.span = _span(record, sender, "session" in tags)
 
     def tags_of(self, record: Record) -> dict[str, str]:
         tags, attributes = record.tags.copy(), record.attributes
@@ -70,11 +73,16 @@ class Emitter(ABC):
         return None, DROPPED if record.dropped else self.no_content
 
 
-def _span(record: Record, tags: dict[str, str]) -> Span:
+@lru_cache(maxsize=2**10)
+def _vetted(tags: tuple[tuple[str, str], ...]) -> tuple[Tags | None, int]:
+    """With a hash of them all."""
+    return tags_among(dict(tags)), _hash(repr(tags))
+
+
+def _span(record: Record, sender: int, in_a_session: bool) -> Span:
     """Calls may be one conversation if one piece of code made them, in one session or under one span."""
-    attributes, in_a_session = record.attributes, "session" in tags
-    place = "" if in_a_session else record.parent
-    thread = f"{place}{tags}{first(attributes, _MAX_TOKENS)}" if in_a_session or place else ""
+    attributes, place = record.attributes, "" if in_a_session else record.parent
+    thread = f"{place} {sender} {first(attributes, _MAX_TOKENS)}" if in_a_session or place else ""
     return Span(
         _hash(record.trace),
         _hash(record.id),
