@@ -10,12 +10,14 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import Compacted, Unexplained
+from cachetui.analysis.verdict.causes.servers import Evicted
 from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.analysis.verdict.refusals import refusal
 from cachetui.display import dollars
 from cachetui.explain import wording
 from cachetui.explain.call_sites import call_sites
+from cachetui.explain.capacity import in_between
 from cachetui.explain.compaction import past_compaction
 from cachetui.explain.plan import Advice, Plan, plan_of
 
@@ -118,6 +120,8 @@ def _remarks(
             other.cause.sentence(turn, other) + ("" if more == its_fix else f" {more}"),
             other.confidence + place,
         )
+    if reason.cause is Evicted and (others_ran := in_between(findings, turn)):
+        yield Remark("In between", others_ran)
     if reason.cause is Unexplained:
         yield Remark("Ruled out", f"{', '.join(wording.ruled_out(turn))}.")
         yield Remark("Not in the log", f"{'; '.join(wording.not_in_the_log(turn))}.")

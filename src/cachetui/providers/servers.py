@@ -8,7 +8,7 @@ class Server(NamedTuple):
     title: str
     pooled: bool  # all prompts share one pool, which drops what was used longest ago. Otherwise each takes a slot
     step: int | None  # of its reads, where no setting changes it
-    count: str  # how to get a cached count in its responses
+    count_flag: str  # how to get a cached count in its responses
     enlarge: str
     switch_on: str
     template: str  # how to see a prompt as its template renders it, and to change that
@@ -20,7 +20,7 @@ VLLM = Server(
     "vLLM",
     pooled=True,
     step=None,
-    count="start vLLM with --enable-prompt-tokens-details",
+    count_flag="start vLLM with --enable-prompt-tokens-details",
     enlarge="Enlarge vLLM's cache: raise --gpu-memory-utilization or --kv-cache-memory-bytes, halve its entries with "
     "--kv-cache-dtype fp8, or add main memory with --kv-offloading-size.",
     switch_on="Start vLLM with --enable-prefix-caching.",
@@ -31,7 +31,7 @@ SGLANG = Server(
     "SGLang",
     pooled=True,
     step=None,
-    count="start SGLang with --enable-cache-report",
+    count_flag="start SGLang with --enable-cache-report",
     enlarge="Enlarge SGLang's cache: raise --mem-fraction-static, or add main memory with --enable-hierarchical-cache.",
     switch_on="Start SGLang without --disable-radix-cache.",
     template="Give SGLang a mended --chat-template.",
@@ -42,7 +42,7 @@ LLAMA_CPP = Server(
     "llama.cpp",
     pooled=False,
     step=1,
-    count="upgrade llama-server to a build that reports timings.cache_n",
+    count_flag="upgrade llama-server to a build that reports timings.cache_n",
     enlarge="Let llama-server keep displaced prompts with a larger --cache-ram, or give each chat a slot with -np. "
     "If chats share much of their prompt, also raise -sps above that share, or they take each other's slots.",
     switch_on="Start llama-server without --no-cache-prompt. A sliding-window model also needs --swa-full.",
@@ -53,7 +53,7 @@ OLLAMA = Server(
     "Ollama",
     pooled=False,
     step=1,
-    count="upgrade to Ollama 0.33.3 or later",
+    count_flag="upgrade to Ollama 0.33.3 or later",
     enlarge="Give each chat a slot: raise OLLAMA_NUM_PARALLEL.",
     switch_on="Keep the model loaded between calls: raise OLLAMA_KEEP_ALIVE, and do not send keep_alive: 0.",
     template="See it with `ollama show --template`, and set a mended TEMPLATE in a Modelfile.",
@@ -65,7 +65,7 @@ UNKNOWN = Server(
     "The server",
     pooled=False,  # it may be either, and a slot is lost more easily
     step=None,
-    count=f"{VLLM.count}, {SGLANG.count}, or {OLLAMA.count}",
+    count_flag=f"{VLLM.count_flag}, {SGLANG.count_flag}, or {OLLAMA.count_flag}",
     enlarge="Give the server more memory or slots for its cache. Name it with --server to get its own flags.",
     switch_on="Switch the server's prefix caching on. Name it with --server to get its own flags.",
     template="Look at the prompt as the server renders it, and give the server a mended chat template.",

@@ -110,4 +110,5 @@ def _take_over(last: _Branch | None, shared: int, now: int) -> dict[int, tuple[i
 def _path(branch: _Branch | None, limit: int) -> Iterator[tuple[_Branch, int]]:
     while branch:
         yield branch, limit
-        branch, limit = branch.parent, branch.start
+        limit = branch.start
+        branch = branch.parent
