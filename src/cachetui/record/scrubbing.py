@@ -7,22 +7,11 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import orjson
 
-from cachetui.credentials import FORMS
+from cachetui.credentials import FORMS, names_a_secret
 
 _QUERY = {"beta", "api-version", "alt"}
 _TOKEN_IN_PATH = re.compile(r"(?<!/model)(?<!/models)(?<!/deployments)/(?=[^/]*\d)([\w.~%=+-]{20,})(?=/|$)")
 _KEY_FORMS = {start.encode(): re.compile(form.encode()) for start, form in FORMS.items()}
-_WORD_BREAK = re.compile(r"[-. ]|(?<=[a-z0-9])(?=[A-Z])")
-_SECRET_NAME = re.compile(
-    r"secret|passw|passphrase|credential|authori[sz]ation|authentication|cookie|connection_string"
-    r"|(key|token|api_keys|(^|_)(auth|sig|signature|jwt|bearer|pat))(_id|_value)?$"
-)
-_HARMLESS_NAME = re.compile(r"cache_key$|(^|_)(bos|eos|pad|stop)_token")
-
-
-def names_a_secret(name: str) -> bool:
-    words = _WORD_BREAK.sub("_", name).lower()
-    return bool(_SECRET_NAME.search(words)) and not _HARMLESS_NAME.search(words)
 
 
 def public_url(url: str) -> str:

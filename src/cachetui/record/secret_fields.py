@@ -6,8 +6,9 @@ from contextlib import suppress
 import msgspec
 from msgspec import Raw
 
+from cachetui.credentials import names_a_secret
 from cachetui.ingest.exchange import Json
-from cachetui.record.scrubbing import names_a_secret, secrets_of
+from cachetui.record.scrubbing import secrets_of
 
 # The same for every secret: renewing a token does not break the cache, and must not seem to.
 _REDACTED = "redacted"
