@@ -1,6 +1,7 @@
 """How each API lays out a request."""
 
 from cachetui.ingest.exchange import ABSENT, Body, Exchange
+from cachetui.ingest.formats.traces.content import TracedBody
 from cachetui.providers.dialects.anthropic import Anthropic, AnthropicCompatible
 from cachetui.providers.dialects.completions import Completions
 from cachetui.providers.dialects.converse import Converse
@@ -9,6 +10,7 @@ from cachetui.providers.dialects.gemini import Gemini
 from cachetui.providers.dialects.gemini_interactions import GeminiInteractions
 from cachetui.providers.dialects.openai_chat import OpenAIChat
 from cachetui.providers.dialects.openai_responses import OpenAIResponses
+from cachetui.providers.dialects.traced import Traced
 
 _ALL = (
     Anthropic(),
@@ -19,6 +21,7 @@ _ALL = (
     GeminiInteractions(),
     OpenAIChat(),
     OpenAIResponses(),
+    Traced(),
 )
 DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in _ALL}
 
@@ -26,6 +29,8 @@ DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in _ALL}
 def dialect_of(exchange: Exchange, body: Body, on_claude: bool) -> Dialect:
     """By the URL where the log has one, and by the shape of the request otherwise."""
     url = exchange.url
+    if isinstance(body, TracedBody):
+        return DIALECTS["traced"]
     if not body.has_prompt:
         return DIALECTS["completions"]
     if not isinstance(body.messages, list):

@@ -29,6 +29,10 @@ class _Speaker(msgspec.Struct, gc=False):
 _SPEAKER = msgspec.json.Decoder(_Speaker)
 
 
+def is_instruction(message: msgspec.Raw) -> bool:
+    return _SPEAKER.decode(message).role in ("system", "developer")
+
+
 def _cut_message(value: Json) -> list[Item]:
     message = as_object(value)
     role = role_of(message)
@@ -51,7 +55,7 @@ class OpenAIChat(OpenAI):
 
     def sections(self, body: Body) -> list[Section]:
         messages = listed(body.messages)
-        lead = list(takewhile(lambda raw: _SPEAKER.decode(raw).role in ("system", "developer"), messages))
+        lead = list(takewhile(is_instruction, messages))
         return [
             Section(TOOLS, "tools", (body.tools,), cut_tools),
             Section(SYSTEM, "messages", lead, _cut_message, 0),
