@@ -39,6 +39,9 @@ MOSTLY = 0.8
 MORE_THAN_CHANCE = 200
 """Bytes. Unrelated conversations share the odd "ok", and no summary is shorter."""
 
+MOST_GROWTH = 2
+"""Times its size, for a prompt known by its usage alone to pass for the next of a conversation."""
+
 NOTE_LENGTH = 200
 """Characters that a client may leave in place of text that it cut."""
 

@@ -10,6 +10,7 @@ from cachetui.analysis.matching.conversations import Conversations
 from cachetui.analysis.matching.kinds import Kinds
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.matching.prompts import Prompts
+from cachetui.analysis.matching.threads import Threads
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.turn import Request, Turn
 from cachetui.providers.call import Call
@@ -25,6 +26,7 @@ class Matcher:
         self._kinds = Kinds(kinds)
         self._baselines = Baselines(tree, self._conversations, self._kinds)
         self._compactions = Compactions(tree, changes)
+        self._threads = Threads()
         self._by_key: dict[str, Turn] = {}
         self.conversation_of, self.kind_of = self._conversations.of, self._kinds.of
 
@@ -33,6 +35,8 @@ class Matcher:
         prompt, lineage = request.prompt, call.lineage
         previous = self._by_key.get(lineage.previous) if lineage and lineage.previous else None
         previous = previous or (None if prompt else request.parent)  # a thread that began before the log did
+        if call.span and not prompt:
+            previous = previous or self._threads.previous(call)
         if previous and lineage and "compaction" in lineage.events:
             overlap = Overlap(previous.prompt, prompt, self._tree) if previous.prompt and prompt else None
             return request, Match(previous, True, overlap.common if overlap else 0, overlap, "proven")
@@ -56,5 +60,7 @@ class Matcher:
             self._compactions.remember(turn)
         if call.outline:
             self._prompts.remember(turn, call.outline)
+        if call.span:
+            self._threads.remember(turn)
         if call.lineage and call.lineage.key:
             self._by_key[call.lineage.key] = turn
