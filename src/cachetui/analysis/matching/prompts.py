@@ -4,8 +4,9 @@ from msgspec.structs import replace
 
 from cachetui.analysis.prompt import Head, Prompt, Tree
 from cachetui.analysis.turn import Request, Turn
+from cachetui.ingest.gaps import Part
 from cachetui.providers.blocks import Block
-from cachetui.providers.call import MESSAGES, Call, Marker, Outline, Preamble
+from cachetui.providers.call import HOUR, MESSAGES, SYSTEM, Call, Marker, Outline, Preamble, Usage
 from cachetui.providers.dialects import DIALECTS
 from cachetui.providers.rules import Rules, model_family
 from cachetui.providers.settings import settings_in_force
@@ -41,8 +42,11 @@ class Prompts:
         markers = _in_force(markers, outline.end_marker, end.key, rules)
         if end is not last:
             markers = tuple(sorted(markers, key=lambda marker: (marker.layer, self._tree[marker.block].depth)))
-        if not markers and usage and usage.read + usage.write:  # a gateway added markers that the log does not show
-            markers = _in_force((), usage.lifetime or 0, last.key, rules)
+        if usage and usage.read + usage.write:
+            if call.gap and Part.MARKERS in call.gap.parts and rules.markers and not rules.marks_the_end:
+                markers = _with_usual_markers(markers, head, last, usage)
+            elif not markers:  # a gateway added markers that the log does not show
+                markers = _in_force((), usage.lifetime or 0, last.key, rules)
         return Request(call, rules, Prompt(head, last, markers), parent)
 
     def remember(self, turn: Turn, outline: Outline) -> None:
@@ -66,6 +70,17 @@ class Prompts:
         head = Head(family, self._tree[preamble.tools], self._tree[preamble.system], settings)
         self._heads[model, preamble] = self._heads.setdefault((family, preamble.tools, preamble.system, settings), head)
         return self._heads[model, preamble]
+
+
+def _with_usual_markers(logged: tuple[Marker, ...], head: Head, last: Block, usage: Usage) -> tuple[Marker, ...]:
+    """Where the log leaves markers out, one is assumed at the end of the system prompt and one on the newest block."""
+    lifetime = usage.lifetime or (logged[-1].lifetime if logged else 0)
+    usual = (
+        Marker(SYSTEM, head.system.key, HOUR if usage.write_long else lifetime),
+        Marker(MESSAGES, last.key, lifetime),
+    )
+    marked = {0, *(marker.block for marker in logged)}  # 0 is an empty layer
+    return tuple(sorted((*logged, *(each for each in usual if each.block not in marked)), key=lambda each: each.layer))
 
 
 def _in_force(markers: tuple[Marker, ...], end: int | None, last: int, rules: Rules) -> tuple[Marker, ...]:

@@ -27,7 +27,7 @@ class Bills:
             uncounted = False
         else:
             # Hosted APIs leave out a count of 0. A self-hosted server leaves out any until a flag is set.
-            due = forecast.read or (prompt.markers if prompt else request.rules.markers)
+            due = forecast.read or (prompt.markers if prompt and request.shows_markers else request.rules.markers)
             uncounted = request.rules.self_hosted or bool(due and (route.host, route.model) not in self._counts_reads)
         if prompt is None:
             if usage and uncounted:

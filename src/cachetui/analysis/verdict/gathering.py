@@ -27,7 +27,10 @@ from cachetui.analysis.verdict.signs import marking_of, signs_of
 from cachetui.analysis.verdict.sizes import never_cached, resent_of, shortfall_of
 from cachetui.analysis.verdict.templates import in_the_order_read
 from cachetui.errors import UnreadableError
+from cachetui.ingest.gaps import Part
 from cachetui.providers.call import MESSAGES, SYSTEM
+
+_LAYERS = Part.TOOLS, Part.SYSTEM, Part.MESSAGES
 
 
 class Gatherer:
@@ -62,8 +65,11 @@ class Gatherer:
         """None if all that it paid for is new."""
         if turn.bill.read >= match.turn.bill.prompt - FRAMING and turn.prompt is None and not match.compaction:
             return None  # the usual turn of a transcript, kept cheap
-        if not turn.continues and (turn.call.gap or match.turn.call.gap):
-            return None  # what the log leaves out may be all that sets the two apart
+        if turn.call.gap or match.turn.call.gap:
+            change = change and _as_logged(change, turn, match.turn)
+            lacks_text = turn.lacks(Part.PROMPT) or match.turn.lacks(Part.PROMPT)
+            if lacks_text and not (turn.continues or change):
+                return None  # what the log leaves out may be all that sets the two apart
         overlap, kept, repeated = match.overlap, float(match.shared), 0
         if overlap:
             if overlap.layer == MESSAGES and forecast.hit and forecast.hit.weight > overlap.common:
@@ -134,6 +140,12 @@ class Gatherer:
                 echoed = sum(block.size for block in blocks) * bill.prompt // prompt.weight
                 return min(unread, echoed), Place(MESSAGES, spot.path, spot.byte, spot.pattern)
         return None
+
+
+def _as_logged(change: Change, turn: Turn, baseline: Turn) -> Change | None:
+    """A layer that only one of the two records holds has not changed for that."""
+    places = tuple(each for each in change.places if not any(t.lacks(_LAYERS[each.layer]) for t in (turn, baseline)))
+    return replace(change, places=places) if places else None
 
 
 def _is_a_branch(old: Prompt, new: Prompt, overlap: Overlap, tokens_behind: float) -> bool:

@@ -10,6 +10,7 @@ from cachetui.analysis.verdict.facts import Facts
 from cachetui.analysis.verdict.habits import RERENDERING, ROTATION, is_stuck
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import counted, tokens
+from cachetui.ingest.gaps import Part
 from cachetui.providers.servers import CONTEXT_LENGTH
 
 _FIXES_FOR_TEMPLATES = {
@@ -146,12 +147,14 @@ class Unexplained(Cause):
     @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
         if reason.sign == "recurs":
-            evidence = "their requests give" if turn.prompt else "the log gives"
+            evidence = "their requests give" if turn.prompt and not turn.lacks(Part.PROMPT) else "the log gives"
             return f"Most turns like this one miss, though {evidence} no cause for it."
         return "Nothing in the log accounts for it."
 
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+        if turn.call.gap and turn.call.gap.remedy and turn.lacks(Part.PROMPT):
+            return f"The cause may be in what the log leaves out. To see it, {turn.call.gap.remedy}."
         if turn.rules.self_hosted:
             return (
                 "Look for a restart or an unloaded model, clients that are not in this log, a second replica, "
