@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+import spans
 from billing import AutomaticCache, MarkedCache
 from checks import causes
 from faulty import with_a_window
@@ -32,6 +33,13 @@ def test_each_has_a_test_here():
     names = [name.lower() for name in vars(thresholds) if name.isupper()]
     tested = re.findall(r"^def test_(\w+)", Path(__file__).read_text(encoding="utf-8"), re.MULTILINE)
     assert [name for name in names if name not in tested] == []
+
+
+@sides(1.9, 2.1)
+def test_most_growth(traffic, agent, report, value, is_over):
+    before = spans.counts(agent.run(2).traffic.lines[-1])[0]
+    bill(agent.step(), 0, round(value * before))
+    assert bool(causes(report(spans.traced(traffic.lines, spans.usage_only)))) != is_over
 
 
 @sides(1023, 1024)
