@@ -72,7 +72,8 @@ class Served(Traffic):
         self.fingerprint = fingerprint
 
     def send(self, request, **options):
-        return super().send(request, **{"id": self.id("chatcmpl"), "output": 0, "system_fingerprint": self.fingerprint} | options)
+        own = {"id": self.id("chatcmpl"), "output": 0, "system_fingerprint": self.fingerprint}
+        return super().send(request, **own | options)
 
     def chats(self, count, rounds=2, system=None):
         chats = [Chat(self, "qwen3", system or self.words(8000)) for _ in range(count)]

@@ -61,7 +61,8 @@ def doubt_about(turn: Turn) -> str | None:
         case Doubt.STUB:
             return "made-up usage, like a test stub's: left out of the totals, and judged on estimates"
         case Doubt.NO_CACHED_COUNT if turn.rules.self_hosted:
-            return f"no cached count from the server, so judged on estimates. To get one, {turn.rules.own_server.count_flag}"
+            remedy = turn.rules.own_server.count_flag
+            return f"no cached count from the server, so judged on estimates. To get one, {remedy}"
         case Doubt.NO_CACHED_COUNT:
             return "no cached count in the usage: priced as if uncached, and judged on estimates. A gateway may drop it"
         case Doubt.COUNTED_TWICE:
