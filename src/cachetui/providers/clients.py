@@ -67,13 +67,18 @@ CLAUDE_CODE = Client(
         "system_changed": "Resume with the same version and the same system-prompt flags, or start a fresh session.",
         "messages_changed": "Claude Code rewrote its history. If it recurs, send in `cachetui report --share`.",
         "expired": "Before a long pause, /compact or /clear, so that less has to be written again afterwards.",
+        "idle_tools": "Use /mcp before a session grows, or keep tool search on, which loads tools only when needed.",
+        "large_results": (
+            "In settings.json, set CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS and MAX_MCP_OUTPUT_TOKENS to {tokens} under "
+            '"env", and BASH_MAX_OUTPUT_LENGTH to {characters}.'
+        ),
     },
 )
 CODEX = Client(
     "codex",
     "Codex",
     (Place("CODEX_HOME", ".codex", "sessions"), Place("CODEX_HOME", ".codex", "archived_sessions")),
-    fixes={"expired": _COMPACT_OR_NEW},
+    fixes={"expired": _COMPACT_OR_NEW, "large_results": "Set tool_output_token_limit to {tokens} in config.toml."},
 )
 PI = Client(
     "pi",
