@@ -23,8 +23,8 @@ from cachetui.report.json_report import json_report
 
 
 class Following:
-    def __init__(self, *roots, since=None):
-        self.live = Live(list(map(str, roots)), Session(None, since), follow=True)
+    def __init__(self, *roots):
+        self.live = Live(list(map(str, roots)), Session(None), follow=True)
         *_, self.update = self.live.load()
 
     def poll(self):
@@ -176,7 +176,6 @@ def test_since_changes_no_verdict_whenever_the_files_were_written(traffic, agent
     [last] = report(folder)["turns"][2:]
     assert last["cause"] == "expired"
     assert report(folder, "--since", stamp(START + 500))["turns"] == [last]
-    assert Following(folder, since=START + 500).poll()["turns"] == [last]
 
 
 def test_since_may_leave_nothing_of_a_log_that_has_a_bad_line(calls, report):

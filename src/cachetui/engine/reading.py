@@ -22,7 +22,7 @@ _QUICK_TO_RECOGNISE = 2**24  # bytes
 
 @contextmanager
 def read_logs(
-    logs: Iterable[LogSource], *, since: float | None = None, workers: int = 1, merge_copies: bool = True
+    logs: Iterable[LogSource], *, server: str | None = None, workers: int = 1, merge_copies: bool = True
 ) -> Iterator["Findings"]:
     """The findings can reread their logs, pipes included, until the block ends. With no log, they are empty."""
     index, names = Index(), dict[str, str]()
@@ -35,7 +35,7 @@ def read_logs(
 
         from cachetui.engine.session import Session  # only now, so that the logs are read while the analysis loads
 
-        session = Session(index, since, merge_copies=merge_copies)
+        session = Session(index, server, merge_copies=merge_copies)
         session.names, session.unreadable = names, unreadable
         file, lines, has_calls = None, 0, False
         for source, batch in loader:
