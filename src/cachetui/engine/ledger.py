@@ -7,6 +7,7 @@ from sys import intern
 from msgspec.structs import replace
 
 from cachetui.engine.copies import Names, is_answered, is_copy, is_from_transcript
+from cachetui.engine.twins import Twins
 from cachetui.engine.witnesses import Witnesses, combined, is_another_witness
 from cachetui.ingest.library import Library, LogFile, address_of
 from cachetui.providers.call import Call, Preamble, Route
@@ -29,6 +30,8 @@ class Ledger:
         self._names = Names(across_files=merge_copies)
         self._groups: dict[int, dict[int, Call]] = {}  # a call's records, if it has several, by the name of each
         self._witnesses: Witnesses | None = None
+        self._twins = Twins(self._records)
+        self._new: dict[int, Call] = {}  # the calls of this batch, which can still change at no cost
         self._has_request_log = False
         self._serials = count(1)
         self._routes: dict[Route, Route] = {}
@@ -54,6 +57,8 @@ class Ledger:
                 call.order = previous.order + _MOMENT
             self._enter(name, call)
         self._last_order[file.number] = order
+        self.fresh += self._new.values()
+        self._new.clear()
 
     def in_order(self, calls: Iterable[Call]) -> list[Call]:
         return sorted(calls, key=self.place)
@@ -92,7 +97,10 @@ class Ledger:
             self.copies += 1
         if known and (record := self._fuller(known, record)) == known:
             return
-        if group := self._groups.get(name) or (self._witnesses and self._join(name, record, self._witnesses)):
+        group = self._groups.get(name) or (self._join_twins(name, record) if record.span else None)
+        if group is None and self._witnesses:
+            group = self._join(name, record, self._witnesses)
+        if group:
             group[name] = record
             self._hand_over(next(iter(group)), combined(group.values()))
         else:
@@ -132,18 +140,26 @@ class Ledger:
         for other in witnesses.of(record):
             group = self._records(other)
             if other != name and is_another_witness(record, group.values()):
-                self._groups[name] = self._groups[other] = group
                 self.copies += 1
-                if self.calls.pop(name, None):  # it was taken for a call of its own while it had no response
-                    self.revised = True
-                return group
+                return self._add_to(group, name, other)
         return None
+
+    def _join_twins(self, name: int, record: Call) -> dict[int, Call] | None:
+        other = self._twins.of(name, record)
+        return None if other is None else self._add_to(self._records(other), name, other)
+
+    def _add_to(self, group: dict[int, Call], name: int, other: int) -> dict[int, Call]:
+        self._groups[name] = self._groups[other] = group
+        if self.calls.pop(name, None):  # it was taken for a call of its own while it had no response
+            self.revised = True
+        return group
 
     def _hand_over(self, name: int, call: Call) -> None:
         known = self.calls.get(name)
         if known is None:
-            self.calls[name] = call
-            self.fresh.append(call)
+            self.calls[name] = self._new[name] = call
+        elif name in self._new:
+            self.calls[name] = self._new[name] = replace(call, serial=known.serial)
         elif (call := replace(call, serial=known.serial)) != known:
             self.calls[name] = call
             if _is_recount(known, call):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from msgspec.structs import replace
 
 from cachetui.engine.copies import is_from_transcript
+from cachetui.engine.twins import merged
 from cachetui.providers.call import Call
 
 _NEIGHBOURS = 4  # tried on either side in time, of the records that have an id or a size in common
@@ -47,6 +48,8 @@ def is_another_witness(call: Call, others: Collection[Call]) -> bool:
 
 def combined(records: Collection[Call]) -> Call:
     """The call, from the best of each record of it."""
+    if len(twins := [record for record in records if record.span]) > 1:
+        records = [merged(twins), *(record for record in records if not record.span)]
     logs = sorted((record for record in records if not is_from_transcript(record)), key=_detail, reverse=True)
     log, transcript = logs[0], next(filter(is_from_transcript, records), None)
     if transcript is None:
