@@ -135,8 +135,9 @@ class Pi(Reader):
         exchange.started = started or ended
         if started and ended and started <= ended:
             exchange.duration = ended - started
-        # Not the entry's id: an old session gets new ones when it is resumed, and its forks do not.
-        key = f"pi:{message.responseId or ''}:{message.timestamp}:{entry.timestamp or entry.id or line}"
+        # No entry id for a reply: an old session gets new ones when it is resumed, and its forks do not.
+        name = message.responseId if message.role == "assistant" else entry.id
+        key = f"pi:{name or ''}:{message.timestamp}:{entry.timestamp or line}"
         inherited = bool(ended and ended < self._created)
         exchange.lineage = Lineage("pi", key, self._session, self._agent, inherited=inherited)
         return exchange

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from msgspec import Raw
+from msgspec import Raw, Struct
 from msgspec.json import encode
 from msgspec.structs import replace
 
@@ -37,38 +37,56 @@ class Preamble:
         return Raw(encode([_definition(tool) for tool in self.tools.values()]))
 
 
-@dataclass
-class Said:
+class Said(Struct, gc=False):
     """A message in the history."""
 
     message: Message
     line: int
     pieces: bytes = b""
+    sent: Raw | None = None  # once a request has needed it
 
     def edited(self, replacement: Message | str) -> "Said":
         content = replacement if isinstance(replacement, str) else replacement.content
         return Said(replace(self.message, content=content), self.line)
 
-    @cached_property
-    def sent(self) -> Raw:
-        message = self.message
-        role, content = message.role, [_as_sent(block) for block in message.blocks]
-        if role == "system":
-            texts = (_text_of(message), *(message.sections or {}).values())
-            content = [{"type": "text", "text": "\n\n".join(filter(None, texts))}]
-            content += [{"type": "tool_addition", **_definition(tool)} for tool in message.toolsAdded or ()]
-        elif role == "toolResult":
-            content = [{"type": "tool_result", "tool_use_id": message.toolCallId, "content": content}]
-        return Raw(encode({"role": role if role in ("assistant", "system") else "user", "content": content}))
+
+@dataclass(slots=True)
+class History:
+    """It only grows, so that a request costs as much as it adds."""
+
+    said: list[Said] = field(default_factory=list)
+    _sent: list[Raw] = field(default_factory=list)
+    _updates: list[int] = field(default_factory=list)  # where the changes to the preamble stand
+
+    def sent(self, length: int, *, with_updates: bool) -> list[Raw]:
+        for said in self.said[len(self._sent) : length]:
+            if said.message.role == "system":
+                self._updates.append(len(self._sent))
+            said.sent = said.sent or _message_as_sent(said.message)
+            self._sent.append(said.sent)
+        messages = self._sent[:length]
+        for index in () if with_updates else reversed(self._updates):
+            del messages[index : index + 1]
+        return messages
 
 
-def rebuild(model: str, first: Preamble, latest: Preamble, history: list[Said]) -> Body:
+def rebuild(model: str, first: Preamble, latest: Preamble, history: History, length: int) -> Body:
     """`first` is the preamble without the updates that stand in the history."""
-    if _TAKES_UPDATES.search(model):
-        tools = first.sent_tools if "claude" in model else latest.sent_tools
-        return Body([said.sent for said in history], model=model, system=first.sent_system, tools=tools)
-    messages = [said.sent for said in history if said.message.role != "system"]
-    return Body(messages, model=model, system=latest.sent_system, tools=latest.sent_tools)
+    takes_updates = bool(_TAKES_UPDATES.search(model))
+    system = (first if takes_updates else latest).sent_system
+    tools = (first if takes_updates and "claude" in model else latest).sent_tools
+    return Body(messages=history.sent(length, with_updates=takes_updates), model=model, system=system, tools=tools)
+
+
+def _message_as_sent(message: Message) -> Raw:
+    role, content = message.role, [_block_as_sent(block) for block in message.blocks]
+    if role == "system":
+        texts = (_text_of(message), *(message.sections or {}).values())
+        content = [{"type": "text", "text": "\n\n".join(filter(None, texts))}]
+        content += [{"type": "tool_addition", **_definition(tool)} for tool in message.toolsAdded or ()]
+    elif role == "toolResult":
+        content = [{"type": "tool_result", "tool_use_id": message.toolCallId, "content": content}]
+    return Raw(encode({"role": role if role in ("assistant", "system") else "user", "content": content}))
 
 
 def _text_of(message: Message) -> str:
@@ -79,7 +97,7 @@ def _definition(tool: Tool) -> dict[str, Json]:
     return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
 
 
-def _as_sent(block: Block) -> dict[str, Json]:
+def _block_as_sent(block: Block) -> dict[str, Json]:
     match block.type:
         case "toolCall":
             return {"type": "tool_use", "id": block.id, "name": block.name, "input": block.arguments}
