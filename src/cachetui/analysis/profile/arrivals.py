@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from cachetui.analysis.profile.shares import BY_TOPIC, Heading, Share
+from cachetui.analysis.prompt import Tree
 from cachetui.analysis.thresholds import BYTES_PER_TOKEN
 from cachetui.analysis.turn import Turn
-from cachetui.ingest.pieces import unpack
+from cachetui.ingest.pieces import IMAGE_SIZE, unpack
 from cachetui.providers.blocks import Block, Kind
 from cachetui.providers.labels import unpack_label
 
@@ -15,7 +16,7 @@ _UNEXPLAINED = 256  # tokens of growth that framing can account for
 _WRAPPING = 80  # bytes that a request has around a call or a result, and a transcript's sizes leave out
 
 _RESULTS, _CALLS, _THINKING = Heading.RESULTS, Heading.CALLS, Heading.THINKING
-_MEDIA = (Heading.IMAGES, Heading.OTHER)
+_MEDIA = (Heading.IMAGES, Heading.OTHER, Heading.RESULTS)
 _BY_KIND = {
     Kind.IMAGE: Heading.IMAGES,
     Kind.THINKING: Heading.THINKING,
@@ -36,6 +37,19 @@ def share_of(block: Block, turn: Turn) -> Share:
     elif block.round and heading is Heading.SYSTEM:
         heading = Heading.REMINDERS
     return Share(heading, turn, tokens, block)
+
+
+def appended_by(turn: Turn, tree: Tree) -> list[Share]:
+    """What a turn that continues its baseline adds to it, sized, with no need to follow the turns before."""
+    before = turn.baseline
+    assert before
+    if turn.prompt and before.prompt:
+        shares = [share_of(block, turn) for block in tree.chain(turn.prompt.last, before.prompt.last.depth)]
+    else:
+        shares = produced_by(before, turn) + brought_by(turn)
+    Calls().answer(shares)
+    fit(shares, turn.bill.prompt - before.bill.prompt)
+    return shares
 
 
 def brought_by(turn: Turn) -> list[Share]:
@@ -66,7 +80,7 @@ def fit(shares: list[Share], growth: float) -> float:
     """Sizes new pieces to the growth of the bill, where they can explain it. Returns the tokens that they cannot."""
     estimate = sum([share.tokens for share in shares])
     if not estimate or growth > _DENSEST * estimate + _UNEXPLAINED:
-        media = [share for share in shares if share.heading in _MEDIA]  # its bytes say nothing of its tokens
+        media = [share for share in shares if _may_hold_media(share)]  # whose bytes say nothing of its tokens
         for share in media:
             share.tokens += (growth - estimate) / len(media)
         return 0 if media else growth - estimate
@@ -74,6 +88,10 @@ def fit(shares: list[Share], growth: float) -> float:
         for share in shares:
             share.tokens *= growth / estimate
     return 0
+
+
+def _may_hold_media(share: Share) -> bool:
+    return share.heading in _MEDIA and share.tokens >= IMAGE_SIZE / BYTES_PER_TOKEN
 
 
 class Calls:

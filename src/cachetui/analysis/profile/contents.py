@@ -12,10 +12,11 @@ from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.exchange import Json
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.library import Library
-from cachetui.ingest.pieces import Part, Piece, unpack
+from cachetui.ingest.pieces import Part, Piece, Topic, unpack
 from cachetui.providers.blocks import Block, Item, digest_of_item
 from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS
 from cachetui.providers.dialects import DIALECTS
+from cachetui.providers.shapes import member
 
 _CHANGED = "has changed since it was read"
 
@@ -81,4 +82,12 @@ def newest_first(turn: Turn, library: Library) -> Iterator[Item]:
 
 def text_in(part: Part) -> str:
     content: Json = orjson.loads(memoryview(part.content)) if isinstance(part.content, Raw) else part.content
-    return "\n".join(map(readable, content)) if isinstance(content, list) else readable(content)
+    return readable(content) if part.topic == Topic.CALL else _flattened(content)
+
+
+def _flattened(content: Json) -> str:
+    """Messages and results are shown as the text that they hold."""
+    if isinstance(content, list):
+        return "\n".join(map(_flattened, content))
+    inner = member(content, "content") or member(content, "output")
+    return _flattened(inner) if inner else readable(content)

@@ -8,11 +8,12 @@ from cachetui.analysis.profile.arrivals import Calls, brought_by, fit, produced_
 from cachetui.analysis.profile.chains import EMPTY, Chains, Links
 from cachetui.analysis.profile.shares import Heading, Share
 from cachetui.analysis.prompt import Prompt, Tree
+from cachetui.analysis.thresholds import BYTES_PER_TOKEN
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.ingest.gaps import Part
 from cachetui.providers.blocks import ROOT, Block
-from cachetui.providers.call import Usage
+from cachetui.providers.call import MESSAGES, Usage
 
 _UNLOGGED, _TOOLS, _SYSTEM, _MESSAGES = range(4)  # the chains of a prompt
 _SHORTFALL = 0.05  # of a prompt. A bill that is this much short of its pieces has lost some of them
@@ -59,7 +60,7 @@ class Contexts:
         if baseline and counts_alike:
             context.scale = baseline.scale
         if usage.prompt and (counts_alike or not before):
-            self._size(context, fresh)
+            self._size(context, before, fresh)
         for share in fresh:
             share.units = share.tokens / context.scale
         self.shares += fresh
@@ -76,8 +77,9 @@ class Contexts:
     def _add_blocks(self, context: Context, prompt: Prompt) -> list[Share]:
         """Returns the pieces that are new to the log, as does `_add_pieces`."""
         turn, fresh = context.turn, []
-        ended = turn.baseline.prompt.last if turn.continues and turn.baseline and turn.baseline.prompt else None
-        if ended is None:
+        earlier = turn.baseline.prompt if turn.continues and turn.baseline else None
+        ended = earlier.last if earlier else None
+        if earlier is None:
             context.links[_UNLOGGED] = EMPTY
         for chain, block in ((_TOOLS, prompt.head.tools), (_SYSTEM, prompt.head.system), (_MESSAGES, prompt.last)):
             unlinked: list[Block] = []
@@ -106,11 +108,15 @@ class Contexts:
             links[chain] = self._chains.extend(links[chain], share)
         return fresh
 
-    def _size(self, context: Context, fresh: list[Share]) -> None:
+    def _size(self, context: Context, before: Context | None, fresh: list[Share]) -> None:
         """The new pieces are what the bill has grown by. What they cannot explain is a piece too."""
         turn, links = context.turn, context.links
         growth = context.usage.prompt - self._chains.units(links) * context.scale
-        if turn.continues or _shows_its_preamble(turn):
+        if before and turn.prompt and (earlier := before.turn.prompt) and turn.prompt.head is not earlier.head:
+            edited = [share for share in fresh if share.heading in _PREAMBLE]
+            growth -= self._size_like(edited, before, earlier)
+            unlogged = fit([share for share in fresh if share.heading not in _PREAMBLE], growth)
+        elif turn.continues or _shows_its_preamble(turn):
             unlogged = fit(fresh, growth)
         else:
             unlogged = growth - sum([share.tokens for share in fresh])
@@ -119,6 +125,14 @@ class Contexts:
             heading = Heading.UNLOGGED if turn.continues else Heading.UNLOGGED_PREAMBLE
             fresh.append(Share(heading if turn.prompt or turn.call.pieces else Heading.UNLOGGED_PROMPT, turn, unlogged))
             links[chain] = self._chains.extend(links[chain], fresh[-1])
+
+    def _size_like(self, edited: list[Share], before: Context, earlier: Prompt) -> float:
+        """An edited preamble is as dense as it was, whatever the new messages are. Returns its tokens."""
+        tokens = self._chains.units(before.links[_TOOLS:_MESSAGES]) * before.scale
+        estimate = earlier.head.weights[MESSAGES] / BYTES_PER_TOKEN
+        for share in edited if estimate else ():
+            share.tokens *= tokens / estimate
+        return sum(share.tokens for share in edited)
 
     def _rescale(self, context: Context) -> None:
         if context.usage.prompt and (units := self._chains.units(context.links)):

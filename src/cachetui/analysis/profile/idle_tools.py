@@ -1,6 +1,5 @@
 """Tools that are declared, and that nothing in the log calls."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
@@ -9,6 +8,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
 from cachetui.errors import UnreadableError
 from cachetui.ingest.pieces import Topic, hashed, unpack
+from cachetui.providers.blocks import Item
 from cachetui.providers.labels import unpack_label
 
 _MOST_REREAD = 100  # replies
@@ -24,7 +24,10 @@ def idle_tools(findings: Findings) -> frozenset[int]:
 
 
 def _idle_tools(findings: Findings) -> frozenset[int]:
-    """A call shows in the next request. Where there is none, the reply has to be reread."""
+    """A call shows in the next request. Where there is none, the reply has to be reread.
+
+    No tool is idle if most calls could be in replies that are not logged, or that are too many to reread.
+    """
     declared, called = set(), set()
     # A copy, since a live log grows meanwhile.
     for topic, tool, _, link in [unpack_label(block.label) for block in list(findings.tree.values()) if block.label]:
@@ -42,12 +45,15 @@ def _idle_tools(findings: Findings) -> frozenset[int]:
         called.update(piece.tool for piece in unpack(turn.call.pieces.produced if turn.call.pieces else b""))
     unread = [turn for turn in last if not turn.call.pieces]
     sample = unread[:: len(unread) // _MOST_REREAD + 1]
-    called_last = {tool for turn in sample for tool in _called_by(turn, findings)}
-    if len(sample) < len(unread) and called_last - called:  # so the other replies may call any tool
+    replies = [_reply_of(turn, findings) for turn in sample]
+    called_last = {hashed(item.part.tool) for reply in replies for item in reply if item.part.topic == Topic.CALL}
+    may_hide_more = len(sample) < len(unread) and called_last - called
+    if may_hide_more or (len(unread) > len(continued) and not all(replies)):
         return frozenset()
     return frozenset(declared - called - called_last)
 
 
-def _called_by(turn: Turn, findings: Findings) -> Iterator[int]:
+def _reply_of(turn: Turn, findings: Findings) -> list[Item]:
     with suppress(UnreadableError):
-        yield from (hashed(item.part.tool) for item in Texts(turn, findings.library).reply())
+        return Texts(turn, findings.library).reply()
+    return []

@@ -35,7 +35,7 @@ def _target(share: Share, contents: Contents) -> str:
 
 
 def _opening(share: Share, contents: Contents) -> str:
-    part = contents.part(share) if share.heading not in (Heading.THINKING, Heading.IMAGES) else None
+    part = contents.part(share)
     return shorten(text_in(part), _QUOTED) if part else ""
 
 
@@ -52,12 +52,15 @@ SERVER = Level(attrgetter("target"), lambda share, contents: f"MCP server {_targ
 TOOL = Level(attrgetter("tool"), _tool)
 TARGET = Level(attrgetter("target"), _target)
 PIECE = Level(_place, _opening)
+TURN = Level(attrgetter("turn.id"), lambda share, _: f"from turn {share.turn.number:,}")
 
 _BELOW_A_KIND: dict[Heading, tuple[Level, ...]] = {
     Heading.TOOLS: (SERVER, TOOL),
     Heading.RESULTS: (TOOL, TARGET),
     Heading.CALLS: (TOOL, TARGET),
     Heading.REMINDERS: (TOOL, PIECE),
+    **dict.fromkeys((Heading.THINKING, Heading.IMAGES, Heading.UNLOGGED, Heading.UNLOGGED_PREAMBLE), (TURN,)),
+    Heading.UNLOGGED_PROMPT: (MODEL,),
     **{heading: (MODEL,) for heading in Heading if _LAYERS[heading] in ("output", "fees")},
 }
 
@@ -82,7 +85,7 @@ class Row:
         with suppress(UnreadableError):
             if name := self.level.name(self.largest, self.whole.contents):
                 return name
-        return f"in turn {self.largest.turn.number:,}" if self.level is PIECE else "unnamed"
+        return "unnamed"
 
     @cached_property
     def cost(self) -> float | None:
@@ -112,7 +115,9 @@ class Row:
     @cached_property
     def estimated(self) -> bool:
         """Part of it is shared out with no request to go by."""
-        return self.level is not None and any(share.turns and not share.turn.prompt for share in self.shares)
+        if self.level is None or self.shares[0].heading is Heading.UNLOGGED_PROMPT:
+            return False
+        return any(share.turns and not (share.source and share.turn.prompt) for share in self.shares)
 
     @cached_property
     def largest(self) -> Share:

@@ -24,7 +24,7 @@ class Heading(Enum):
     TOOLS = "preamble", "tool definitions"
     OTHER = "messages", "other blocks"
     UNLOGGED = "messages", "not in the log"
-    UNLOGGED_PREAMBLE = "preamble", "not in the log"
+    UNLOGGED_PREAMBLE = "preamble", "tools and system prompt"
     UNLOGGED_PROMPT = "prompts", "not in the log"
     OUTPUT = "output", ""
     SEARCHES = "fees", "searches"

@@ -46,12 +46,12 @@ class Arrivals:
 
     def __init__(self) -> None:
         self._pieces = Pieces()
-        self._has_opened = False
+        self._instructions: Json = None
 
     def add(self, parts: list[Part], line: int, offset: int, length: int) -> None:
-        if not parts or (self._has_opened and parts[0].topic is Topic.SYSTEM):  # a fork repeats its parent's opening
+        if not parts or self._repeats_the_instructions(parts[0]):
             return
-        self._has_opened, pieces, packed = True, self._pieces, pack(parts, line, offset, length)
+        pieces, packed = self._pieces, pack(parts, line, offset, length)
         if parts[0].topic is Topic.SUMMARY:
             self._pieces = Pieces(packed)
         elif parts[0].topic is Topic.USER:  # any reply before it was cut short, and got no count
@@ -60,6 +60,13 @@ class Arrivals:
             pieces.produced += packed
         else:
             pieces.brought += packed
+
+    def _repeats_the_instructions(self, part: Part) -> bool:
+        """A fork repeats its parent's opening, and recent versions also log them as a message."""
+        if part.topic is Topic.SYSTEM and self._instructions is None:
+            self._instructions = part.content
+            return False
+        return part.topic is Topic.SYSTEM or (part.topic is Topic.REMINDER and part.content == self._instructions)
 
     def take(self) -> Pieces:
         pieces, self._pieces = self._pieces, Pieces()
