@@ -2,12 +2,10 @@
 
 import json
 
-import pytest
 from traffic import Traffic
 
 
-@pytest.fixture
-def profile(cli, tmp_path):
+def profile_fixture(cli, tmp_path):
     def run(source, *options):
         path = source.save(tmp_path / "profiled.jsonl") if isinstance(source, Traffic) else source
         result = cli("profile", "--json", path, *options)

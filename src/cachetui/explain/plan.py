@@ -88,7 +88,7 @@ def _plan(findings: Findings) -> Plan:
 
 
 def _advice(trial: Trial, findings: Findings) -> Advice:
-    recipes = [recipe(change, trial.streams[0], findings) for change in trial.changes]
+    recipes = [recipe(change, trial.streams, findings) for change in trial.changes]
     text = " ".join(dict.fromkeys(each.text for each in recipes))
     if len(recipes) > 1:
         text += " These pay only together."

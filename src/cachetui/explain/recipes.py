@@ -1,9 +1,18 @@
 """Each change in words, with the real knob, and shown on the user's own request."""
 
 from contextlib import suppress
-from typing import NamedTuple
 
-from cachetui.analysis.advice.changes import PING_EVERY, Change, Compact, Lifetime, Markers, Mend, Way
+from cachetui.analysis.advice.changes import (
+    PING_EVERY,
+    CapResults,
+    Change,
+    Compact,
+    DropTools,
+    Lifetime,
+    Markers,
+    Mend,
+    Way,
+)
 from cachetui.analysis.advice.steps import Stream
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.diff.inspection import differences_behind
@@ -17,23 +26,16 @@ from cachetui.analysis.verdict.outcome import Reason
 from cachetui.credentials import mask_credentials
 from cachetui.display import shorten, span, tokens
 from cachetui.errors import UnreadableError
+from cachetui.explain.recipe import QUOTED, Recipe, listed
+from cachetui.explain.slimming import capping_results, dropping_tools
 from cachetui.providers.call import HOUR, TOOLS
 from cachetui.providers.clients import CLIENTS
 
-_QUOTED = 36  # characters
-_TOOLS_NAMED = 5
 _SAME_PAUSES = "the pauses between requests stay as they were"
 
 
-class Recipe(NamedTuple):
-    kind: str
-    text: str
-    assumes: str
-    before: str = ""
-    after: str = ""
-
-
-def recipe(change: Change, stream: Stream, findings: Findings) -> Recipe:
+def recipe(change: Change, streams: tuple[Stream, ...], findings: Findings) -> Recipe:
+    stream = streams[0]
     match change:
         case Mend():
             return _mend(change, stream, findings)
@@ -43,6 +45,10 @@ def recipe(change: Change, stream: Stream, findings: Findings) -> Recipe:
             return _keep_warm(change) if change.pings else _lifetime(change, stream)
         case Compact():
             return _compact(change, stream)
+        case DropTools():
+            return dropping_tools(streams, findings)
+        case CapResults():
+            return capping_results(streams, findings)
 
 
 def _mend(mend: Mend, stream: Stream, findings: Findings) -> Recipe:
@@ -86,18 +92,18 @@ def _shown(mend: Mend, turn: Turn, reason: Reason, difference: Difference, findi
     if reason.cause is ToolsChanged and reason.pattern == "reordered" and spot.byte is None and turn.prompt:
         texts = Texts(turn, findings.library)
         names = [name_of(texts.item(TOOLS, block)) or "?" for block in findings.tree.chain(turn.prompt.head.tools)]
-        return f"tools: {_listed(names)}", f"tools: {_listed(sorted(names))}"
+        return f"tools: {listed(names)}", f"tools: {listed(sorted(names))}"
     varying, rest = _split(spot.old, spot.new or spot.old) if spot.byte is not None else (spot.new or spot.old, "")
-    varies = f"“{shorten(varying, _QUOTED)}”"
-    steady = f"“{shorten(rest, _QUOTED)}”" if rest.strip() else "…"
+    varies = f"“{shorten(varying, QUOTED)}”"
+    steady = f"“{shorten(rest, QUOTED)}”" if rest.strip() else "…"
     if not turn.continues and reason.pattern in ("clock", "id", "edited", "added", "removed", "truncated"):
         return f"{spot.path}: {varies} {steady}", f"{spot.path}: {steady}{marker}, and then {varies}"
     if mend.way is Way.BEHIND and reason.pattern == "removed":
         return f"newest message: … {varies}{marker}", f"newest message: …{marker} {varies}"
     if mend.way is Way.BEHIND:
         return f"{spot.path}: {varies} {steady}", f"{spot.path}: {steady} · newest message: …{marker} {varies}"
-    start = max(0, common_ends(spot.old, spot.new)[0] - _QUOTED // 3)
-    now, first = (shorten(mask_credentials(side)[start:], 2 * _QUOTED) or "(nothing)" for side in (spot.new, spot.old))
+    start = max(0, common_ends(spot.old, spot.new)[0] - QUOTED // 3)
+    now, first = (shorten(mask_credentials(side)[start:], 2 * QUOTED) or "(nothing)" for side in (spot.new, spot.old))
     return f"{spot.path}: {now}", f"{spot.path}: {first}"
 
 
@@ -105,15 +111,11 @@ def _split(old: str, new: str) -> tuple[str, str]:
     """The line in which a text first differs from another, and the start of what follows it unchanged."""
     start, new = common_ends(old, new)[0], mask_credentials(new)
     top = new.rfind("\n", 0, start) + 1
-    if start - top > _QUOTED:
-        top = new.find(" ", start - _QUOTED * 2 // 3, start) + 1 or start
+    if start - top > QUOTED:
+        top = new.find(" ", start - QUOTED * 2 // 3, start) + 1 or start
     line, _, rest = new[top:].partition("\n")
     known = set(old.split("\n"))
-    return line, next((each for each in rest.split("\n") if len(each) > _QUOTED // 2 and each in known), rest[:200])
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(shorten(name, _QUOTED) for name in names[:_TOOLS_NAMED]) + (", …" if names[_TOOLS_NAMED:] else "")
+    return line, next((each for each in rest.split("\n") if len(each) > QUOTED // 2 and each in known), rest[:200])
 
 
 def _markers(markers: Markers, stream: Stream, findings: Findings) -> Recipe:
@@ -147,6 +149,8 @@ def _markers(markers: Markers, stream: Stream, findings: Findings) -> Recipe:
 
 def _marked(turn: Turn, findings: Findings) -> str:
     texts, markers = Texts(turn, findings.library), turn.prompt.markers if turn.prompt else ()
+    if not turn.shows_markers:
+        return "not in the log"
     with suppress(UnreadableError):
         paths = [texts.item(marker.layer, findings.tree[marker.block]).path for marker in markers if marker.block]
         return ", ".join(paths) or "nowhere"
@@ -201,7 +205,7 @@ def _keep_warm(lifetime: Lifetime) -> Recipe:
 def _compact(compact: Compact, stream: Stream) -> Recipe:
     peak = max(step.size for step in stream.steps)
     client = CLIENTS.get(stream.sender.client)
-    how = f"Run {client.compact_command}" if client else "Compact"
+    how = f"Run {client.compact_command} in {client.title}" if client else "Compact"
     text = f"{how} once a prompt passes {tokens(compact.at)} tokens, the size that paid best of those tried."
     grounds = "as this log's own compactions did" if compact.is_observed else "with no file read again"
     assumes = f"a prompt comes down to {tokens(compact.down_to)} tokens, {grounds}, and the work goes on as well"

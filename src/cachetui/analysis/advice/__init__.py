@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cachetui.analysis.advice.changes import Change, Lifetime, Mend
 from cachetui.analysis.advice.compacting import compactions_of
 from cachetui.analysis.advice.search import Search, Trial
+from cachetui.analysis.advice.slimming import options_to_slim
 from cachetui.analysis.advice.steps import streams_of
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.thresholds import WORTH_SAYING
@@ -25,7 +26,7 @@ def run_experiments(findings: Findings) -> Experiments:
     declined: list[Trial] = []
     compactions = compactions_of(findings)
     for stream in streams_of(findings):
-        search = Search(stream, compactions)
+        search = Search(stream, compactions, list(options_to_slim(stream, findings)))
         taken += search.taken()
         if not stream.sender.client:  # a coding agent's usual fixes are none of those tried
             declined += search.declined()

@@ -46,7 +46,17 @@ class Compact:
     is_observed: bool = field(compare=False)  # `down_to` is what the log's own compactions came down to
 
 
-Change = Mend | Markers | Lifetime | Compact
+@dataclass(frozen=True)
+class DropTools:
+    """Those that are never called."""
+
+
+@dataclass(frozen=True)
+class CapResults:
+    """At `RESULT_CAP` tokens each, as they arrive."""
+
+
+Change = Mend | Markers | Lifetime | Compact | DropTools | CapResults
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,8 @@ class Policy:
     markers: Markers | None = None  # None leaves them as logged, as with the two below
     lifetime: Lifetime | None = None
     compact: Compact | None = None
+    drops_tools: bool = False
+    caps_results: bool = False
 
     @classmethod
     def of(cls, changes: Iterable[Change]) -> "Policy":
@@ -64,4 +76,6 @@ class Policy:
             next((change for change in changes if isinstance(change, Markers)), None),
             next((change for change in changes if isinstance(change, Lifetime)), None),
             next((change for change in changes if isinstance(change, Compact)), None),
+            DropTools() in changes,
+            CapResults() in changes,
         )

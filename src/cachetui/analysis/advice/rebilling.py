@@ -2,12 +2,34 @@
 
 from collections.abc import Hashable
 
+from msgspec import Struct
+
 from cachetui.analysis.advice.changes import PING_EVERY, Markers, Policy, Way
 from cachetui.analysis.advice.compacting import cost_of_compacting
 from cachetui.analysis.advice.steps import Step, Stream, read_with
 from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.verdict.causes import MarkerIgnored
 from cachetui.providers.call import HOUR
+
+
+class Cut(Struct, gc=False):
+    """Tokens taken out of a prompt: from its front, evenly from its history, and from what it is the first to hold."""
+
+    front: int
+    old: int
+    new: int
+    opening: int  # where its history begins
+    previous: int  # and ends
+    size: int
+
+    def left_of(self, tokens: int) -> int:
+        """Of its first `tokens`."""
+        old = self.old * _fraction(tokens, self.opening, self.previous)
+        return max(0, round(tokens - self.front - old - self.new * _fraction(tokens, self.previous, self.size)))
+
+
+def _fraction(tokens: int, start: int, end: int) -> float:
+    return 1 if tokens >= end else 0 if tokens <= start else (tokens - start) / (end - start)
 
 
 class Rebilling:
@@ -18,6 +40,7 @@ class Rebilling:
 
     def __init__(self, stream: Stream, policy: Policy) -> None:
         self._stream, self._markers, self._compact = stream, policy.markers, policy.compact
+        self._drops_tools, self._caps_results = policy.drops_tools, policy.caps_results
         self._mends = {mend.fault: mend for mend in policy.mends}
         self._behind = sum(mend.amount for mend in policy.mends if mend.way is Way.BEHIND)
         self._pings = policy.lifetime.pings if policy.lifetime else 0
@@ -37,11 +60,12 @@ class Rebilling:
         """Policies with the same effect give a conversation that has these faults the same bill."""
         mends = frozenset(mend for fault, mend in self._mends.items() if fault in faults)
         layout = self._markers, self._honoured, self._marks_stable, self._behind
-        return mends, layout, self._bought, self._pings, self._compact
+        return mends, layout, self._bought, self._pings, self._compact, self._drops_tools, self._caps_results
 
     def cost(self, steps: list[Step]) -> float:
         """Of their input, and of the calls that the policy adds."""
         total, extra, put_off, previous, compact = 0.0, 0, 0, 0, self._compact
+        slims, summarised, slimmed_by = self._drops_tools or self._caps_results, 0, 0
         for number, step in enumerate(steps):
             is_clear = not (step.is_stuck or (step.faults and step.faults.difference(self._mends)))
             if step.faults and is_clear:
@@ -53,15 +77,28 @@ class Rebilling:
             most_read = step.size + extra
             if compact and step.size < previous - compact.down_to:  # it was compacted in the log, or rewound
                 extra = 0
-            elif compact and previous + extra > compact.at:
-                total += cost_of_compacting(step.rates, previous + extra)
+            elif compact and previous + extra - slimmed_by > compact.at:
+                total += cost_of_compacting(step.rates, previous + extra - slimmed_by)
                 extra, most_read = compact.down_to - previous, steps[0].size  # only the preamble outlasts it
+                summarised = step.carried
+            cut = None
+            if slims:
+                summarised = min(summarised, step.carried)
+                cut = self._cut(step, summarised, steps[0].size, extra)
+                slimmed_by = cut.front + cut.old + cut.new
             previous = step.size
-            if step.only_appends and self._keeps_layout and most_read == step.size + extra:
+            if not slimmed_by and step.only_appends and self._keeps_layout and most_read == step.size + extra:
                 total += self._cost_as_logged(step) + extra * step.rates.read
             else:
-                total += self._cost_of(step, extra, min(most_read, self._read(step, extra, is_clear)))
+                total += self._cost_of(step, extra, min(most_read, self._read(step, extra, is_clear)), cut)
         return total
+
+    def _cut(self, step: Step, summarised: int, opening: int, extra: int) -> Cut:
+        """`summarised` is how much of what it carries a compaction has replaced already."""
+        old, new = (step.carried - summarised, step.excess) if self._caps_results else (0, 0)
+        baseline = step.turn.baseline
+        previous = baseline.bill.prompt + extra if baseline else 0
+        return Cut(step.idle if self._drops_tools else 0, old, new, opening, previous, step.size + extra)
 
     def _cost_as_logged(self, step: Step) -> float:
         """Most turns: only the lifetime of their write, and the length of what they read, can have changed."""
@@ -73,13 +110,15 @@ class Rebilling:
         mends = (self._mends[fault] for fault in step.faults)
         return next((mend.amount for mend in mends if mend.way is Way.IN_STEPS), 0)
 
-    def _cost_of(self, step: Step, extra: int, read: int) -> float:
+    def _cost_of(self, step: Step, extra: int, read: int, cut: Cut | None) -> float:
         turn, size = step.turn, step.size + extra
         bill, rules = turn.bill, turn.rules
+        cached = self._cached(step, size, extra) if rules.markers else size
+        if cut:
+            read, cached, size = cut.left_of(read), cut.left_of(cached), cut.left_of(size)
         if not rules.markers:
             read = bill.read if read == bill.read else rules.cacheable(min(read, size))
             return step.rates.prompt_cost(read, 0, 0, size - read)
-        cached = self._cached(step, size, extra)
         read = min(read, cached)
         write = cached - read
         if self._bought or not bill.write:

@@ -1,6 +1,6 @@
 """Finds the changes that pay best for one stream of requests, and what each of them saves."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Trial(NamedTuple):
 
 
 class Search:
-    def __init__(self, stream: Stream, compactions: Compactions) -> None:
+    def __init__(self, stream: Stream, compactions: Compactions, slimmings: Iterable[Change]) -> None:
         self._stream = stream
         self._batches = batches_of(stream)
         self._costs: dict[tuple[int, Hashable], float] = {}
@@ -33,6 +33,8 @@ class Search:
         self._best = self._cheapest()
         options = ([*self._best, compact] for compact in options_to_compact(stream, compactions))
         self._best = self._better(self._best, min(options, key=self._cost, default=self._best))
+        for change in slimmings:
+            self._best = self._better(self._best, [*self._best, change])
 
     def taken(self) -> Iterator[Trial]:
         """Each time, the fewest changes that pay on their own; mends come first."""

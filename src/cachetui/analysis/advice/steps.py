@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from cachetui.analysis.profile.shares import Share
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import Key, key_of
 from cachetui.analysis.thresholds import LEAST_COMPACTED
@@ -37,6 +38,9 @@ class Step(Struct, gc=False):
     stable: int = 0  # the tokens at its front that other conversations have too
     stable_gap: float = inf  # seconds since any of them was last sent
     next_gap: float = inf  # seconds until its conversation goes on
+    idle: int = 0  # tokens of tools that are never called
+    excess: int = 0  # tokens by which its new results pass the cap
+    carried: int = 0  # likewise, for the results in its history
 
 
 class Sender(NamedTuple):
@@ -58,6 +62,8 @@ class Stream:
     examples: dict[Key, Example] = field(default_factory=dict)  # of each fault: the turn that lost most
     stable: int = 0  # the usual size of the text that its conversations share
     is_all: bool = False  # of its sender's requests
+    idle_tools: list[Share] = field(default_factory=list)
+    large_results: list[Share] = field(default_factory=list)
 
     @property
     def first(self) -> Turn:
