@@ -146,7 +146,7 @@ class Block(Struct, gc=False, array_like=True):
         size = len(data)
         if kind is _IMAGE:
             size = IMAGE_SIZE
-        elif size > 8192 and type(form) is not str:
+        elif size > 8192 and type(form) is not str and _may_hold_media(data):
             size -= sum(len(media) - IMAGE_SIZE for media in _ENCODED_MEDIA.findall(data))
         is_reply = item.role == "assistant"
         samples: tuple[int, ...] = ()
@@ -158,6 +158,11 @@ class Block(Struct, gc=False, array_like=True):
 
 
 ROOT = Block(0, 0, 0, Kind.OTHER, 0, 0, 0, 0, 0)
+
+
+def _may_hold_media(data: bytes) -> bool:
+    """Prose and code have a space in every thousand bytes, and that is a hundred times quicker to see."""
+    return any(data.find(b" ", start, start + 1000) < 0 for start in range(0, len(data) - 1000, 1000))
 
 
 def digest_of_item(item: Item) -> int:
