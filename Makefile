@@ -17,6 +17,7 @@ lint: .venv/dev
 
 samples: .venv/run
 	PYTHONPATH=tests $(BIN)/python sample_logs/generate.py
+	PYTHONPATH=tests $(BIN)/python sample_logs/generate_demo.py
 
 benchmark: .venv/dev
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ARGS)

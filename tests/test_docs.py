@@ -11,6 +11,7 @@ from traffic import Agent, Traffic
 from cachetui.analysis.verdict.causes import CAUSES
 from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.cli.demo import SAMPLE, Playback
+from cachetui.ingest.files import open_log
 from cachetui.locations import config_folder
 from cachetui.providers.rules import Rules
 from cachetui.report.check_results import Break, CheckResult, Clock, Fault
@@ -52,7 +53,7 @@ def test_the_log_format_example(report):
 
 
 def test_every_cause_rule_and_json_field_is_documented(report):
-    result = report(ROOT / "sample_logs" / SAMPLE)
+    result = report(ROOT / "sample_logs" / "checkout-agent.jsonl")
     fields = [*result["totals"], *(key for name in ("turns", "causes", "advice") for key in result[name][0])]
     fields += [name for kind in (CheckResult, Fault, Break, Clock) for name in kind.__struct_fields__]
     for page, names in (
@@ -79,6 +80,13 @@ def test_each_sample_is_what_its_script_writes_and_shows_its_break(report, name)
     path = ROOT / "sample_logs" / f"{name}.jsonl"
     assert runpy.run_path(ROOT / "sample_logs" / "generate.py")["SAMPLES"][name]().encode() == path.read_bytes()
     assert [(row["cause"], row["pattern"]) for row in report(path)["causes"]] == SHOWN[name]
+
+
+def test_the_demo_is_what_its_script_writes(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "sample_logs")
+    week = runpy.run_path(ROOT / "sample_logs" / "generate_demo.py")["week"]()
+    with open_log(str(ROOT / "sample_logs" / f"{SAMPLE}.xz")) as sample:
+        assert sample.read() == week.encode()
 
 
 def test_the_demo_starts_with_a_break_on_screen(report, tmp_path):
