@@ -16,7 +16,7 @@ from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import counted, dollars
 from cachetui.explain import notes
 from cachetui.explain.explanation import explain_cause
-from cachetui.explain.gaps import unlogged
+from cachetui.explain.gaps import unjudged_breaks, unlogged
 from cachetui.report import styled
 
 _WIDTH = 100
@@ -53,6 +53,7 @@ def warnings_of(review: Review) -> Iterator[str]:
     yield from map(str, findings.problems)
     yield from (f"failed call at {failure}" for failure in notes.failed_calls(findings))
     yield from notes.unread(findings)
+    yield from unjudged_breaks(findings)
     if baseline := review.baseline:
         yield from (f"in the baseline, {words}" for words in (*baseline.problems, *notes.unread(baseline)))
 
