@@ -60,7 +60,7 @@ async def screen_of(path, *, clock=None, size=(120, 40), **options):
     app = CacheTUI(live, "logs", clock=lambda: clock[0], **options)
     async with app.run_test(size=size, notifications=True) as pilot:
         screen = Screen(app, pilot)
-        await screen.until(lambda: app.main.update and app.main.update.progress is None)
+        await screen.until(lambda: app.main.scene and app.main.scene.update.progress is None)
         yield screen
 
 
@@ -99,7 +99,7 @@ async def test_bars_share_one_scale(traffic, agent, tmp_path):
         keys = ("cache_read_input_tokens", "cache_creation_input_tokens", "input_tokens")
         agent.step()["response"]["usage"] = dict(zip(keys, counts, strict=True))
     async with screen_of(traffic.save(tmp_path / "a.jsonl"), size=(82, 24)) as screen:
-        await screen.shows("1 ▓▓▓▓▓▓▓▓▓▓ 500", "2 ██████████▓▓▓▓▓░░░░░ 1.0k")
+        await screen.shows("1 ▓▓▓▓ 500", "2 ████▓▓░░ 1.0k")
 
 
 async def test_moving(log):
@@ -132,12 +132,12 @@ async def test_filters(log):
 
         await screen.press("b")
         assert listed() == [3, 6]
-        await screen.press("escape", "shift+tab", "j")
+        await screen.press("escape", "shift+tab", "j", "j")
         assert listed() == [7]
         await screen.press("escape", "enter", "4")
-        await screen.shows("system: clock 2 turns")
+        await screen.shows("system: clock 2 since")
         await screen.press("enter", "enter")
-        await screen.shows("Turns system: clock", "Turn 6 paid again")
+        await screen.shows("cost system: clock", "Turn 6 paid again")
         assert listed() == [3, 6]
 
 
@@ -218,6 +218,8 @@ async def test_a_zoomed_half_has_the_whole_screen(log):
 
 async def test_a_subagent_stands_under_the_session_that_it_names():
     async with screen_of(Path(__file__).parents[1] / "sample_logs" / "checkout-agent.jsonl") as screen:
+        await screen.shows("↳ Find who reserves")
+        await screen.press("o", "o")
         await screen.shows("└ Find who reserves")
 
 
@@ -236,13 +238,13 @@ async def test_countdowns_tick_renew_and_expire(traffic, tmp_path):
         await screen.shows("4:50 lapse $")
         clock[0] = START + 500
         screen.app.tick()
-        await screen.shows("Helper $0.018 expired", "51:50")
+        await screen.shows("Helper expired $0.018", "51:50")
 
 
 async def test_in_an_archive_a_countdown_is_what_was_left(traffic, tmp_path):
     Agent(traffic, "Main").run(1).step(after=100)
     async with screen_of(traffic.save(tmp_path / "a.jsonl")) as screen:
-        await screen.shows("Main ████ 3:20")
+        await screen.shows("Main 3:20")
 
 
 async def test_with_no_promised_lifetime_idle_time_is_shown(tmp_path):
@@ -288,7 +290,8 @@ async def test_subagents_stand_under_their_parent_and_a_drop_shows_where_it_land
     helper.turn(0, 5000)
     session.save(tmp_path / "p" / "s.jsonl")
     helper.save(tmp_path / "p" / "agent-a1.jsonl")
-    async with screen_of(tmp_path / "p") as screen:
+    async with screen_of(tmp_path / "p", size=(160, 40)) as screen:
+        await screen.press("o", "o")
         await screen.shows(
             "shop Fix the race", "└ Find the callers", "The read ended at 20k, where turn 1 did", "Ruled out:"
         )

@@ -1,11 +1,14 @@
 """The commands and their options."""
 
 import argparse
-import re
-import time
-from datetime import date, datetime, timedelta
+from collections.abc import Callable
+from typing import TypeVar
 
 from cachetui import __version__
+from cachetui.filters import Filter, parse_condition, parse_moment
+from cachetui.providers.servers import SERVERS
+
+T = TypeVar("T")
 
 _EXAMPLES = """\
 examples:
@@ -19,7 +22,7 @@ examples:
   cachetui check logs/                 fail CI on an avoidable break
 
 Formats are recognised by content. Exit 2 means a wrong call, or no readable log."""
-_UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
+_KEYS = "day, hour, model, project, client, conversation, or a tag"
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -37,14 +40,22 @@ def parse(arguments: list[str]) -> argparse.Namespace:
             name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", parents=parents
         )
 
-    logs, screen = argparse.ArgumentParser(add_help=False), argparse.ArgumentParser(add_help=False)
+    parser.set_defaults(since=None, until=None, where=None, server=None)
+    served, screen = argparse.ArgumentParser(add_help=False), argparse.ArgumentParser(add_help=False)
+    served.add_argument("--server", choices=SERVERS, help="the self-hosted server, where its responses do not say")
+    logs = argparse.ArgumentParser(add_help=False, parents=[served])
     logs.add_argument(
         "paths",
         nargs="*",
         metavar="PATH",
         help="files, folders, pipes, or - for standard input (default: your own sessions)",
     )
-    logs.add_argument("--since", type=_moment, metavar="WHEN", help="such as 90m, 3d, today, yesterday or 2026-12-01")
+    moment, times = _parsed_by(parse_moment), "such as 90m, 3d, today, yesterday, 14:00 or 2026-12-01"
+    logs.add_argument("--since", type=moment, metavar="TIME", help=times)
+    logs.add_argument("--until", type=moment, metavar="TIME", help="likewise; only turns before it")
+    logs.add_argument(
+        "--where", type=_parsed_by(parse_condition), action="append", metavar="KEY=VALUE", help=f"a KEY is {_KEYS}"
+    )
     screen.add_argument("--theme", metavar="NAME", help="dark, light, high-contrast or your own; it is remembered")
 
     tail = command("tail", "follow files and folders in the terminal UI", logs, screen)
@@ -52,7 +63,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     command("open", "open logs or archives in the terminal UI (same as: cachetui PATH)", logs, screen)
     command("demo", "play a synthetic sample as if it were live", screen)
 
-    form = command("report", "print totals, causes and advice", logs).add_mutually_exclusive_group()
+    report = command("report", "print totals, causes and advice", logs)
+    report.add_argument("--by", metavar="KEY", help="add the totals for each value of a key")
+    form = report.add_mutually_exclusive_group()
+    form.add_argument("--csv", action="store_true", help="one row a turn, or with --by one a group")
     form.add_argument("--json", action="store_true", help="every turn, for programs")
     form.add_argument("--share", action="store_true", help="Markdown for a bug report, with no prompt text")
 
@@ -63,7 +77,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     diff.add_argument("old", metavar="A", help="a JSON file, or LOG:LINE")
     diff.add_argument("new", metavar="B", help="likewise")
 
-    check = command("check", "exit 1 on a break that the client could have avoided")
+    check = command("check", "exit 1 on a break that the client could have avoided", served)
     check.add_argument("paths", nargs="+", metavar="PATH", help="logs, or bare requests with no responses")
     check.add_argument("--allow", action="append", default=[], metavar="NAME", help="exempt a cause, pattern or path")
     check.add_argument("--max-breaks", type=int, metavar="N", help="pass with up to this many breaks")
@@ -73,9 +87,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     check.add_argument("--baseline", metavar="LOG", help="an earlier run: fail only on what is new or worse")
     check.add_argument("--json", action="store_true", help="the result, for programs")
 
-    compare = command("compare", "show whether a fix worked")
+    compare = command("compare", "show whether a fix worked", served)
     compare.add_argument("before", metavar="BEFORE", help="a log or folder")
-    compare.add_argument("after", metavar="AFTER", help="likewise")
+    after = compare.add_mutually_exclusive_group(required=True)
+    after.add_argument("after", nargs="?", metavar="AFTER", help="likewise")
+    after.add_argument("--at", type=moment, metavar="TIME", help="compare the one log before and after this")
 
     record = command("record", "run a program and log its LLM calls")
     record.add_argument("-o", "--output", default="logs", metavar="DIR", help="where to log (default: logs)")
@@ -90,18 +106,24 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
+def filter_of(options: argparse.Namespace) -> Filter:
+    return Filter(options.since, options.until, tuple(options.where or ()))
+
+
+def _parsed_by(parser: Callable[[str], T]) -> Callable[[str], T]:
+    """argparse shows the message of no other error."""
+
+    def parsed(text: str) -> T:
+        try:
+            return parser(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parsed
+
+
 def _share(text: str) -> float:
     try:
         return float(text[:-1]) / 100 if text.endswith("%") else float(text)
     except ValueError:
         raise argparse.ArgumentTypeError("write it like 0.8 or 80%") from None
-
-
-def _moment(text: str) -> float:
-    if match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([mhdw])", text):
-        return time.time() - float(match[1]) * _UNITS[match[2]]
-    days = {"today": date.today(), "yesterday": date.today() - timedelta(days=1)}
-    try:
-        return datetime.fromisoformat(str(days.get(text, text))).timestamp()
-    except ValueError:
-        raise argparse.ArgumentTypeError("write it like 90m, 3d, today, yesterday or 2026-12-01T09:00") from None

@@ -6,8 +6,8 @@ import gc
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,12 +27,18 @@ _WIDEST = 120
 
 
 def run_report(options: Namespace) -> int:
-    paths = options.paths or [folder for folder in own_sessions() if Path(folder).exists()]
-    with _read(paths, options.since) as findings:
+    if options.share and options.by:
+        raise UsageError("--share holds no names, so it cannot be grouped with --by")
+    with _chosen(options) as findings:
         if options.json:
             from cachetui.report.json_report import json_report
 
-            sys.stdout.buffer.write(json_report(findings))
+            sys.stdout.buffer.write(json_report(findings, options.by))
+        elif options.csv:
+            from cachetui.report.csv_report import csv_report
+
+            sys.stdout.buffer.write(csv_report(findings, options.by))
+            _warn(findings)
         elif options.share:
             from cachetui.report.share import share_report
 
@@ -41,13 +47,12 @@ def run_report(options: Namespace) -> int:
             from cachetui.report.text_report import text_report
 
             console = _console()
-            _show(console, text_report(findings, console.width))
+            _show(console, text_report(findings, console.width, options.by))
     return 0
 
 
 def run_profile(options: Namespace) -> int:
-    paths = options.paths or [folder for folder in own_sessions() if Path(folder).exists()]
-    with _read(paths, options.since) as findings:
+    with _chosen(options) as findings:
         from cachetui.analysis.profile import profile_of
         from cachetui.report.profile_report import profile_json, profile_text
 
@@ -67,8 +72,8 @@ def run_check(options: Namespace) -> int:
 
     budgets = options.max_breaks, options.max_lost_tokens, options.max_lost_usd
     policy = Policy(tuple(options.allow), *budgets, options.min_hit_rate)
-    baseline = nullcontext() if options.baseline is None else _read([options.baseline])
-    with baseline as before, _read(options.paths) as findings:
+    baseline = nullcontext() if options.baseline is None else _read([options.baseline], options)
+    with baseline as before, _read(options.paths, options) as findings:
         result = result_of(review(findings, policy, before))
     if options.json:
         sys.stdout.buffer.write(result.to_json() + b"\n")
@@ -79,15 +84,17 @@ def run_check(options: Namespace) -> int:
 
 def run_compare(options: Namespace) -> int:
     from cachetui.analysis.summary.comparison import compare
+    from cachetui.cli.narrowing import halves
     from cachetui.report.compare_report import compare_report
 
-    with _read([options.before]) as before, _read([options.after]) as after:
-        for name, findings in ((options.before, before), (options.after, after)):
+    with ExitStack() as stack:
+        logs = [stack.enter_context(_read([path], options)) for path in (options.before, options.after) if path]
+        for name, findings in zip((options.before, options.after), logs, strict=False):
             if not findings.billed:
                 raise UsageError(f"{name} holds no turns")
-        console = _console()
-        _show(console, compare_report(compare(before, after)))
-        _warn(before, after)
+        before, after = halves(logs[0], options.at) if options.at else logs
+        _show(_console(), compare_report(compare(before, after)))
+        _warn(*logs)
     return 0
 
 
@@ -96,7 +103,7 @@ def run_diff(options: Namespace) -> int:
     from cachetui.report.diff_report import diff_report
 
     places = [_place(options.old), _place(options.new)]
-    with _read(dict.fromkeys(path for path, _ in places), distinct=True) as findings:
+    with _read(dict.fromkeys(path for path, _ in places), options) as findings:
         old, new = (_turn_at(findings, path, line) for path, line in places)
         console = _console()
         diverge, lines = diff_report(Inspection(old, new, findings.tree, findings.library), console.width)
@@ -105,9 +112,17 @@ def run_diff(options: Namespace) -> int:
     return int(diverge)
 
 
-def _read(paths: Iterable[str], since: float | None = None, distinct: bool = False) -> AbstractContextManager[Findings]:
+@contextmanager
+def _chosen(options: Namespace) -> Iterator[Findings]:
+    with _read(options.paths or [folder for folder in own_sessions() if Path(folder).exists()], options) as findings:
+        from cachetui.cli.narrowing import chosen
+
+        yield chosen(findings, options)
+
+
+def _read(paths: Iterable[str], options: Namespace) -> AbstractContextManager[Findings]:
     gc.disable()  # nearly all that is made here is needed to the end
-    return read_logs(paths, since=since, workers=cores(), merge_copies=not distinct)
+    return read_logs(paths, workers=cores(), server=options.server, merge_copies=options.command != "diff")
 
 
 def _place(argument: str) -> tuple[str, int | None]:

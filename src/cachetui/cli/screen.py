@@ -8,6 +8,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
+from cachetui.cli.arguments import filter_of
 from cachetui.cli.demo import SAMPLE, Playback
 from cachetui.cli.own_sessions import own_sessions
 from cachetui.engine.index import Index
@@ -28,7 +29,6 @@ def run_open(options: Namespace) -> int:
 
 
 def run_demo(options: Namespace) -> int:
-    options.since = None
     with tempfile.TemporaryDirectory(prefix="cachetui-") as folder, Playback(Path(folder, SAMPLE)):
         return _run(options, [folder], follow=True, demo=True)
 
@@ -38,7 +38,7 @@ def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = Fal
     is_piped = not {STANDARD_INPUT, "/dev/stdin"}.isdisjoint(paths)
     if is_piped and sys.stdin.isatty():
         raise UsageError("nothing is piped in; run it as `PROGRAM | cachetui tail -`")
-    session = Session(Index(), options.since)
+    session = Session(Index(), options.server)
     if demo:
         session.names[str(Path(paths[0], SAMPLE))] = SAMPLE
     with ExitStack() as stack:
@@ -60,7 +60,7 @@ def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = Fal
         from cachetui.ui.app import CacheTUI  # only now, so that the logs are read while Textual loads
 
         source = "demo: synthetic traffic" if demo else " ".join(paths) or "your sessions"
-        app = CacheTUI(live, source, theme=options.theme, alert=getattr(options, "alert", False))
+        app = CacheTUI(live, source, filter_of(options), theme=options.theme, alert=getattr(options, "alert", False))
         _keep_keys_responsive()
         app.run()
     return app.return_code or 0

@@ -98,6 +98,4 @@ class Live:
         return finished
 
     def _update(self, progress: float | None) -> Update:
-        findings = self._session.findings()
-        _ = findings.totals, findings.causes, findings.turns.largest_prompt  # so that drawing them costs nothing
-        return Update(findings, progress)
+        return Update(self._session.findings(), progress)

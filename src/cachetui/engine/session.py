@@ -24,14 +24,14 @@ _LEFT_OUT = frozenset(LeftOut)
 
 
 class Session:
-    def __init__(self, index: Index | None, since: float | None = None, *, merge_copies: bool = True) -> None:
-        self.index, self.since = index, since
+    def __init__(self, index: Index | None, server: str | None = None, *, merge_copies: bool = True) -> None:
+        self.index = index
         self.library = Library()
         self.unreadable: dict[str, str] = {}
         self.passed_over: set[str] = set()
         self.names: dict[str, str] = {}  # for paths that mean nothing to the user
         self.unsettled = False  # calls came out of order, and verdicts are provisional until `settle`
-        self._config = load_config()
+        self._config = load_config(server)
         self._tree, self._changes = Tree(), Changes(self.library)
         self._ledger = Ledger(self.library, merge_copies)
         self.prices = Prices(self._config)
@@ -58,6 +58,7 @@ class Session:
 
     def take(self, file: LogFile, batch: Batch, lines_before: int) -> None:
         self._tree.grow(batch.blocks)
+        self.library.known_tags |= batch.tags
         self._ledger.add(file, batch.calls, lines_before)
         for call in batch.calls[:1]:  # loads the price tables while other cores are still reading
             self.prices.look_up(call.route)
@@ -111,8 +112,6 @@ class Session:
         turns = self._replay.turns()
         if self._out_of_order:
             turns.sort(key=lambda turn: turn.call.order)
-        if self.since:
-            turns = [turn for turn in turns if self._is_since(turn.call, self.since)]
         self._turns = self._turns.succeeded_by(turns)
         problems = [Problem(name, None, why) for name, why in self.unreadable.items()]
         problems += [Problem(file.name, *problem) for file in self.library.files for problem in sorted(file.problems)]
@@ -127,10 +126,6 @@ class Session:
         if self.prices.grew:
             self.index.put("prices", self.prices.stamp, self.prices.dump())
         self.index.save()
-
-    def _is_since(self, call: Call, since: float) -> bool:
-        """A request log with no times is kept. In a transcript, a call with no time is a copy of an old one."""
-        return call.order >= since or not (call.order or call.lineage)
 
     def _new_replay(self) -> Replay:
         return Replay(self._tree, self._changes, self._config, self.prices)

@@ -1,9 +1,11 @@
-"""The two sides of a difference, cut to fit a line and made safe to print."""
+"""The two sides of a difference, cut to fit and made safe to print."""
 
 import unicodedata
+from bisect import bisect_right
+from itertools import accumulate
 from typing import NamedTuple
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from cachetui.analysis.diff.patterns import common_ends
 from cachetui.analysis.diff.values import Spot
@@ -11,6 +13,7 @@ from cachetui.credentials import mask_credentials
 from cachetui.display import safe
 
 _JOINER = "\u200d"
+_GRAPHEME_REACH = 64  # characters; no real one is longer
 _PIECES_NAMED = 3
 _MASK_REACH = 300  # a key that starts this far before the excerpt is still masked
 
@@ -30,18 +33,20 @@ class Excerpt(NamedTuple):
     caret: int  # the column of the first changed character
 
 
-def excerpt(spot: Spot, width: int) -> Excerpt:
+def excerpt(spot: Spot, width: int, lead: int | None = None) -> Excerpt:
+    """Each side takes up to `width` cells, of which `lead` may come before the change."""
     old, new = spot.old, spot.new
     start, kept = common_ends(old, new)
     while start and (_joins(old, start) or _joins(new, start)):
         start -= 1
     while kept and (_joins(old, len(old) - kept) or _joins(new, len(new) - kept)):
         kept -= 1
-    whole_lead = safe(_masked(new, max(0, start - width), start))
-    lead = _fit_left(whole_lead, width * 2 // 5)
-    lead = lead if lead == whole_lead else f"…{lead}"
-    before, after = (_side(text, start, len(text) - kept, lead, width, spot.pattern) for text in (old, new))
-    return Excerpt(before, after, cell_len(lead))
+    lead = width * 2 // 5 if lead is None else lead
+    whole_opening = safe(_masked(new, max(0, start - 3 * lead), start))
+    opening = _fit_left(whole_opening, lead)
+    opening = opening if opening == whole_opening else f"…{opening}"
+    before, after = (_side(text, start, len(text) - kept, opening, width, spot.pattern) for text in (old, new))
+    return Excerpt(before, after, cell_len(opening))
 
 
 def _side(text: str, start: int, end: int, lead: str, width: int, pattern: str) -> Side:
@@ -59,20 +64,16 @@ def _masked(text: str, start: int, end: int) -> str:
 
 def _joins(text: str, index: int) -> bool:
     """Whether the character there is drawn as one with the character before it."""
-    if not 0 < index < len(text):
-        return False
-    character = text[index]
-    is_jamo_tail, is_skin_tone = "\u1160" <= character <= "\u11ff", "\U0001f3fb" <= character <= "\U0001f3ff"
-    if is_jamo_tail or is_skin_tone or _JOINER in (character, text[index - 1]):
-        return True
-    if _is_flag_letter(character):
-        run = next((count for count in range(index) if not _is_flag_letter(text[index - 1 - count])), index)
-        return run % 2 == 1
-    return unicodedata.category(character).startswith("M")
+    around = text[max(0, index - _GRAPHEME_REACH) : index + 1]
+    return index < len(text) and len(_graphemes(around)[-1]) > 1
 
 
-def _is_flag_letter(character: str) -> bool:
-    return "\U0001f1e6" <= character <= "\U0001f1ff"
+def _graphemes(text: str) -> list[str]:
+    if text.isascii():
+        return list(text)
+    import regex  # slow to import
+
+    return list(regex.findall(r"\X", text))
 
 
 def _reveal(text: str, spell_out: bool, blanks: bool) -> str:
@@ -95,14 +96,10 @@ def _reveal(text: str, spell_out: bool, blanks: bool) -> str:
 def _fit(text: str, room: int) -> str:
     if cell_len(text) <= room:
         return text
-    text = text[: 2 * room]
-    while text and cell_len(text) >= room:
-        text = text[:-1]
-    return text + "…" * (room > 0)
+    return set_cell_size(text, room - 1) + "…" if room > 0 else ""
 
 
 def _fit_left(text: str, room: int) -> str:
-    start = max(0, len(text) - 2 * room)
-    while start < len(text) and (cell_len(text[start:]) > room or _joins(text, start)):
-        start += 1
-    return text[start:]
+    graphemes = _graphemes(text)[::-1]
+    count = bisect_right(list(accumulate(map(cell_len, graphemes))), room)
+    return "".join(graphemes[:count][::-1])

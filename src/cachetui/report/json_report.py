@@ -1,29 +1,32 @@
 """Fills in the results, for Python and for the JSON report."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import overload
+from typing import Any, overload
 
+from cachetui.analysis.summary.breakdown import breakdown
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
+from cachetui.analysis.summary.onset import onset_of
 from cachetui.analysis.summary.waiting import extra_wait
 from cachetui.analysis.turn import Turn
 from cachetui.display import encodable
 from cachetui.explain.plan import Advice, fix_for, plan_of
 from cachetui.report import results
 
-_NO_COUNTS = results.Counts({})
+_NOTHING = results.Fields[Any]({})
 
 
-def json_report(findings: Findings) -> bytes:
-    return analysis_of(findings).to_json() + b"\n"
+def json_report(findings: Findings, by: str | None = None) -> bytes:
+    return analysis_of(findings, by).to_json() + b"\n"
 
 
-def analysis_of(findings: Findings) -> results.Analysis:
-    names, plan = [encodable(file.name) for file in findings.library.files], plan_of(findings)
+def analysis_of(findings: Findings, by: str | None = None) -> results.Analysis:
+    names, plan = _file_names(findings), plan_of(findings)
     return results.Analysis(
         version=results.VERSION,
         totals=_totals(findings),
-        turns=tuple(_turn(turn, names) for turn in findings.billed),
+        turns=tuple(turns_of(findings)),
         failures=tuple(
             results.Failure(names[turn.call.file], turn.call.line, turn.call.failure)
             for turn in findings.turns
@@ -35,7 +38,31 @@ def analysis_of(findings: Findings) -> results.Analysis:
         advice=tuple(map(_advice, plan.items)),
         plan=results.Plan(usd(plan.leaves_usd), usd(plan.a_month(plan.leaves_usd))),
         problems=tuple(results.Problem(encodable(file), line, message) for file, line, message in findings.problems),
+        groups=tuple(groups_of(findings, by)) if by else (),
     )
+
+
+def turns_of(findings: Findings) -> Iterator[results.Turn]:
+    names, tags = _file_names(findings), findings.library.tags
+    return (_turn(turn, names, tags(turn.call.tags)) for turn in findings.billed)
+
+
+def groups_of(findings: Findings, by: str) -> Iterator[results.Group]:
+    for value, turns in breakdown(findings, by):
+        totals = turns.tally.totals
+        yield results.Group(
+            key=encodable(value) or None,
+            turns=totals.turns,
+            cost_usd=usd(totals.cost_usd),
+            lost_usd=usd(totals.lost_usd),
+            lost_tokens=totals.lost_tokens,
+            breaks=totals.breaks,
+            hit_rate=totals.hit_rate,
+        )
+
+
+def _file_names(findings: Findings) -> list[str]:
+    return [encodable(file.name) for file in findings.library.files]
 
 
 def _totals(findings: Findings) -> results.Totals:
@@ -49,11 +76,11 @@ def _totals(findings: Findings) -> results.Totals:
         records_left_out=sum(findings.omissions.records.values()),
         copies_merged=findings.omissions.copies,
         new_tokens=findings.new_tokens,
-        excused=results.Counts(findings.excused),
+        excused=results.Fields(findings.excused),
     )
 
 
-def _turn(turn: Turn, names: list[str]) -> results.Turn:
+def _turn(turn: Turn, names: list[str], tags: dict[str, str]) -> results.Turn:
     call, usage, verdict, baseline = turn.call, turn.logged, turn.verdict, turn.baseline
     reason, excused = verdict.reason, turn.excused
     return results.Turn(
@@ -61,7 +88,7 @@ def _turn(turn: Turn, names: list[str]) -> results.Turn:
         line=call.line,
         id=call.id,
         conversation=turn.conversation.id,
-        started_at=datetime.fromtimestamp(round(call.started, 3), UTC) if call.started else None,
+        started_at=_moment(call.started),
         model=call.route.model or None,
         read=turn.read,
         write=usage.write if usage else None,
@@ -76,17 +103,19 @@ def _turn(turn: Turn, names: list[str]) -> results.Turn:
         divergence=results.Divergence(reason.path, reason.byte) if reason and reason.path else None,
         new_tokens=turn.new_tokens,
         lost_tokens=verdict.lost,
-        excused=results.Counts(excused) if excused else _NO_COUNTS,
+        excused=results.Fields(excused) if excused else _NOTHING,
         lost_usd=usd(turn.lost_usd) if verdict.lost else 0 if turn.rates else None,
         lost_is_estimate=verdict.estimated,
         other_causes=tuple([other.cause.name for other in verdict.reasons[1:]]),
         usage_doubt=turn.doubt.value if turn.doubt else None,
         provider_diagnosis=call.diagnosis,
         extra_wait_s=extra_wait(turn),
+        tags=results.Fields(tags) if tags else _NOTHING,
     )
 
 
 def _cause(findings: Findings, group: CauseGroup) -> results.Cause:
+    onset = onset_of(group.in_order, findings)
     return results.Cause(
         cause=group.reason.cause.name,
         pattern=group.reason.pattern,
@@ -96,7 +125,14 @@ def _cause(findings: Findings, group: CauseGroup) -> results.Cause:
         lost_tokens=group.lost_tokens,
         lost_usd=usd(group.lost_usd),
         fix=fix_for(findings, group),
+        first_at=_moment(onset.first_at),
+        last_at=_moment(onset.last_at),
+        only_in=results.Fields(onset.accounted_by) if onset.is_exclusive else _NOTHING,
     )
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return datetime.fromtimestamp(round(seconds, 3), UTC) if seconds else None
 
 
 def _advice(advice: Advice) -> results.Advice:

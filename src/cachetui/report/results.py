@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from typing import TypeVar
 
 import msgspec
 
 VERSION = 1
+
+V = TypeVar("V")
 
 
 class Result(msgspec.Struct, frozen=True, gc=False):
@@ -17,28 +20,28 @@ class Result(msgspec.Struct, frozen=True, gc=False):
         return data
 
 
-class Counts(Mapping[str, int]):
+class Fields(Mapping[str, V]):
     """Read-only like a mapping proxy, which could not be copied or pickled."""
 
-    __slots__ = ("_counts",)
+    __slots__ = ("_values",)
 
-    def __init__(self, counts: dict[str, int]) -> None:
-        self._counts = counts
+    def __init__(self, values: dict[str, V]) -> None:
+        self._values = values
 
-    def __getitem__(self, name: str) -> int:
-        return self._counts[name]
+    def __getitem__(self, name: str) -> V:
+        return self._values[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._counts)
+        return iter(self._values)
 
     def __len__(self) -> int:
-        return len(self._counts)
+        return len(self._values)
 
     def __hash__(self) -> int:
-        return hash(frozenset(self._counts.items()))
+        return hash(frozenset(self._values.items()))
 
     def __repr__(self) -> str:
-        return repr(self._counts)
+        return repr(self._values)
 
 
 class PeakRate(Result, frozen=True):
@@ -102,6 +105,7 @@ class Turn(Address, frozen=True):
     usage_doubt: str | None
     provider_diagnosis: str | None
     extra_wait_s: float | None
+    tags: Mapping[str, str]
 
 
 class Failure(Address, frozen=True):
@@ -121,6 +125,19 @@ class Cause(Result, frozen=True):
     lost_tokens: int
     lost_usd: float | None
     fix: str
+    first_at: datetime | None
+    last_at: datetime | None
+    only_in: Mapping[str, str]
+
+
+class Group(Result, frozen=True):
+    key: str | None
+    turns: int
+    cost_usd: float | None
+    lost_usd: float | None
+    lost_tokens: int
+    breaks: int
+    hit_rate: float | None
 
 
 class Example(Result, frozen=True):
@@ -159,6 +176,7 @@ class Analysis(Result, frozen=True):
     advice: tuple[Advice, ...]
     plan: Plan
     problems: tuple[Problem, ...]
+    groups: tuple[Group, ...]
 
     def __repr__(self) -> str:
         """The default would print every turn."""

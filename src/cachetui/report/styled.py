@@ -25,6 +25,20 @@ def line(*parts: str | tuple[str, str]) -> Text:
     return Text.assemble(*(safe(part) if isinstance(part, str) else (safe(part[0]), part[1]) for part in parts))
 
 
+def heading(title: str) -> Text:
+    return Text("\n") + line((title, "strong"))
+
+
+def more(count: int) -> list[Text]:
+    return [line((f"  … and {count:,} more, which --json lists.", "muted"))] if count > 0 else []
+
+
+def as_much_as_fits(remark: str, width: int) -> str:
+    while len(remark) > width and " · " in remark:
+        remark = remark.rpartition(" · ")[0]
+    return remark
+
+
 def summary_parts(findings: Findings) -> list[tuple[str, str]]:
     totals = findings.totals
     parts = [(counted(totals.turns, "turn"), "")]

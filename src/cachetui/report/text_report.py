@@ -1,36 +1,31 @@
 """The report for people: totals, causes by money, advice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
-from itertools import groupby, islice
 
 from rich.console import RenderableType
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.summary.waiting import NOTICEABLE, extra_wait
-from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import Compacted
 from cachetui.analysis.verdict.excuses import WORDS
-from cachetui.display import counted, dollars, local_time, span, tokens
+from cachetui.display import dollars, span, tokens
 from cachetui.explain.explanation import Remark, explain_advice, explain_cause, explain_outcome
 from cachetui.explain.notes import failed_calls, notes
+from cachetui.explain.onset import when_and_where
 from cachetui.explain.plan import plan_of
-from cachetui.explain.titles import title_of
-from cachetui.report import styled
-from cachetui.report.styled import line
+from cachetui.report import spending, styled
+from cachetui.report.styled import heading, line, more
 
-_CAUSES_SHOWN, _CONVERSATIONS_SHOWN, _PROBLEMS_SHOWN = 10, 5, 20
-_DAYS_SHOWN, _TITLE_LENGTH = 7, 60
+_CAUSES_SHOWN, _REFUSALS_SHOWN, _PROBLEMS_SHOWN = 10, 5, 20
 _INDENT = 11
 _EXCUSE_SHOWN = 0.05  # of the tokens paid for
 
 
-def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
+def text_report(findings: Findings, width: int, by: str | None = None) -> Iterator[RenderableType]:
     totals = findings.totals
     yield styled.summary(styled.summary_parts(findings))
     counts = zip(("read", "written", "uncached", "output"), totals[1:5], strict=True)
@@ -39,22 +34,25 @@ def text_report(findings: Findings, width: int) -> Iterator[RenderableType]:
     yield from _split(findings)
     if balance := styled.caching_balance(findings):
         yield line(balance)
+    if by:
+        yield from spending.by_key(findings, by)
     if findings.causes:
-        yield _heading("Causes")
+        yield heading("Causes")
         for group in findings.causes[:_CAUSES_SHOWN]:
             yield from _cause(findings, group, width - _INDENT)
-        yield from _more(len(findings.causes) - _CAUSES_SHOWN)
+        yield from more(len(findings.causes) - _CAUSES_SHOWN)
     yield from _failures(findings)
     yield from _plan(findings)
-    yield from _costliest(findings)
-    yield from _by_day(findings)
+    if not by:
+        yield from spending.costliest_conversations(findings)
+        yield from spending.latest_days(findings)
     if remarks := styled.observations(findings) + notes(findings):
-        yield _heading("Notes")
+        yield heading("Notes")
         yield from (Padding(line(remark), (0, 0, 0, 2), expand=False) for remark in remarks)
     if findings.problems:
-        yield _heading("Problems")
+        yield heading("Problems")
         yield from (_unbroken(line(f"  {problem}")) for problem in findings.problems[:_PROBLEMS_SHOWN])
-        yield from _more(len(findings.problems) - _PROBLEMS_SHOWN)
+        yield from more(len(findings.problems) - _PROBLEMS_SHOWN)
 
 
 def _split(findings: Findings) -> Iterator[Text]:
@@ -69,15 +67,15 @@ def _split(findings: Findings) -> Iterator[Text]:
 
 def _failures(findings: Findings) -> Iterator[RenderableType]:
     if failures := failed_calls(findings):
-        yield _heading("Failed calls")
+        yield heading("Failed calls")
         yield from (_unbroken(line(f"  {failure}")) for failure in failures[:_PROBLEMS_SHOWN])
-        yield from _more(len(failures) - _PROBLEMS_SHOWN)
+        yield from more(len(failures) - _PROBLEMS_SHOWN)
     if findings.refused:
-        yield _heading("Requests that the API refuses")
-        for turn, why in findings.refused[:_CONVERSATIONS_SHOWN]:
+        yield heading("Requests that the API refuses")
+        for turn, why in findings.refused[:_REFUSALS_SHOWN]:
             yield _unbroken(line(f"  {findings.address_of(turn)}"))
             yield Padding(line(why), (0, 0, 0, 4), expand=False)
-        yield from _more(len(findings.refused) - _CONVERSATIONS_SHOWN)
+        yield from more(len(findings.refused) - _REFUSALS_SHOWN)
 
 
 def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[RenderableType]:
@@ -91,6 +89,8 @@ def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[Render
         details.append(f"{span(waited)} of waiting")
     style = "good" if reason.cause is Compacted else "break"
     yield line((f"{styled.loss(group):>9}  {explanation.title}", style), (f"  {' · '.join(details)}", "muted"))
+    if words := when_and_where(group.in_order, findings):
+        yield _indented(line((words, "strong")))
     yield _unbroken(line(" " * _INDENT, (explanation.source, "muted")))
     yield _indented(styled.statement(explanation))
     yield from map(_indented, (*styled.evidence_lines(explanation, width), *styled.remark_lines(explanation)))
@@ -99,55 +99,14 @@ def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[Render
 def _plan(findings: Findings) -> Iterator[RenderableType]:
     plan = plan_of(findings)
     if plan.items:
-        yield _heading("Advice")
+        yield heading("Advice")
     for number, advice in enumerate(plan.items[:_CAUSES_SHOWN], 1):
         explanation = explain_advice(advice)
         yield line((f"{dollars(advice.saves_usd):>9}  ", "good"), (f"{number}. {explanation.title}", "strong"))
         yield from map(_indented, (styled.statement(explanation), *styled.remark_lines(explanation)))
-    yield from _more(len(plan.items) - _CAUSES_SHOWN)
+    yield from more(len(plan.items) - _CAUSES_SHOWN)
     if outcome := explain_outcome(plan):
         yield Padding(line((outcome, "good")), (0, 0, 0, 2), expand=False)
-
-
-def _costliest(findings: Findings) -> Iterator[RenderableType]:
-    costs = {each: sum(turn.cost or 0 for turn in turns) for each, turns in findings.conversations.items()}
-    if len(costs) < 2 or not findings.totals.cost_usd:
-        return
-    yield _heading(f"Costliest of {len(costs):,} conversations")
-    rows = []
-    for conversation in sorted(costs, key=costs.__getitem__, reverse=True)[:_CONVERSATIONS_SHOWN]:
-        turns, title = findings.conversations[conversation], title_of(conversation, findings).short(_TITLE_LENGTH)
-        rows.append((turns, f"{local_time(turns[-1].call.started, '%b %d')}  {title}".strip()))
-    yield _spending(rows)
-
-
-def _by_day(findings: Findings) -> Iterator[RenderableType]:
-    timed = (turn for turn in reversed(findings.billed) if turn.call.started)
-    days = groupby(timed, key=lambda turn: date.fromtimestamp(turn.call.order))
-    rows = [(list(turns), f"{day:%a %b %d %Y}") for day, turns in islice(days, _DAYS_SHOWN)]
-    if len(rows) > 1 and findings.totals.cost_usd:
-        yield _heading("Latest days")
-        yield _spending(rows)
-
-
-def _spending(rows: Sequence[tuple[list[Turn], str]]) -> Table:
-    table = Table.grid(padding=(0, 2))
-    for width in (9, 0, 0):
-        table.add_column(justify="right", no_wrap=True, min_width=width)
-    table.add_column()
-    for turns, name in rows:
-        lost = sum(turn.lost_usd or 0 for turn in turns if turn.is_break)
-        table.add_row(
-            line(dollars(sum(turn.cost or 0 for turn in turns))),
-            line((f"{dollars(lost)} lost" if lost else "", "break")),
-            line((counted(len(turns), "turn"), "muted")),
-            line(name),
-        )
-    return table
-
-
-def _heading(title: str) -> Text:
-    return Text("\n") + line((title, "strong"))
 
 
 def _indented(text: Text) -> Padding:
@@ -158,8 +117,3 @@ def _unbroken(text: Text) -> Text:
     """For a file and line, which must stay in one piece to be clicked or copied."""
     text.no_wrap, text.overflow = True, "ignore"
     return text
-
-
-def _more(count: int) -> Iterator[Text]:
-    if count > 0:
-        yield line((f"  … and {count:,} more, which --json lists.", "muted"))

@@ -15,13 +15,17 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
 
+from cachetui.analysis.summary.keys import BUILT_IN, tag_names
+from cachetui.analysis.summary.narrowing import narrowed
 from cachetui.display import safe
 from cachetui.engine.live import Live, Update
 from cachetui.errors import UsageError
+from cachetui.filters import NO_FILTER, Filter
 from cachetui.ui import themes
 from cachetui.ui.alerts import Alerts
-from cachetui.ui.keys import KEYS
+from cachetui.ui.keys import SCREEN_KEYS
 from cachetui.ui.main_screen import MainScreen
+from cachetui.ui.scene import Scene, scene_of
 
 
 class CacheTUI(App[None]):
@@ -35,6 +39,7 @@ class CacheTUI(App[None]):
         self,
         live: Live,
         source: str,
+        wanted: Filter = NO_FILTER,
         *,
         theme: str | None = None,
         alert: bool = False,
@@ -42,10 +47,10 @@ class CacheTUI(App[None]):
     ) -> None:
         self._colourless = bool(os.environ.get("NO_COLOR"))
         super().__init__(ansi_color=self._colourless or None)
-        self.main = MainScreen(source, clock if live.follows else None)
+        self.main = MainScreen(source, clock if live.follows else None, wanted)
         self._live, self._clock, self._wants_alerts = live, clock, alert
         self._alerts: Alerts | None = None
-        self._newest: Update | None = None
+        self._newest: Scene | None = None
         self._themes, self._broken_themes = themes.load_themes()
         if theme and theme not in self._themes:
             raise UsageError(
@@ -82,7 +87,7 @@ class CacheTUI(App[None]):
 
     def _read_logs(self) -> None:
         def publish(update: Update) -> None:
-            self._newest = update  # a burst of updates is drawn once
+            self._newest = scene_of(update, self.main.scope, self.main.now())  # a burst of updates is drawn once
             self.post_message(self.Updated())
 
         try:
@@ -90,12 +95,12 @@ class CacheTUI(App[None]):
         except Exception as error:  # a dead reader must not leave a screen that looks alive
             self.call_later(self.exit, None, 2, f"cachetui: reading stopped: {safe(repr(error))}")
 
-    def on_cache_tui_updated(self) -> None:
-        update = self._newest
-        if update and update is not self.main.update:
-            self.main.show(update)
-            if self._wants_alerts and update.progress is None:
-                self._alerts = self._alerts or Alerts(update.findings)
+    async def on_cache_tui_updated(self) -> None:
+        scene = self._newest
+        if scene and not (self.main.scene and self.main.scene.update is scene.update):
+            await self.main.show(scene)
+            if self._wants_alerts and scene.update.progress is None:
+                self._alerts = self._alerts or Alerts(scene.update.findings)
                 self._ring()
 
     def tick(self) -> None:
@@ -103,16 +108,22 @@ class CacheTUI(App[None]):
         self._ring()
 
     def _ring(self) -> None:
-        for alert in (
-            self._alerts.due(self.main.update.findings, self._clock()) if self._alerts and self.main.update else ()
-        ):
-            self.bell()
-            self.notify(safe(alert), severity="warning", timeout=10, markup=False)
+        if self._alerts and (scene := self.main.scene):
+            for alert in self._alerts.due(narrowed(scene.update.findings, scene.scope.filter), self._clock()):
+                self.bell()
+                self.notify(safe(alert), severity="warning", timeout=10, markup=False)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for name in self._themes:
-            yield SystemCommand(f"Theme: {safe(name).replace('[', '(')}", "", partial(self.use_theme, name))
-        for binding in KEYS:
-            if isinstance(binding, Binding):
-                title = binding.description[0].upper() + binding.description[1:]
-                yield SystemCommand(title, "", partial(self.main.run_action, binding.action))
+            yield SystemCommand(f"Theme: {_plain(name)}", "", partial(self.use_theme, name))
+        for binding in SCREEN_KEYS:
+            title = binding.tooltip[0].upper() + binding.tooltip[1:]
+            yield SystemCommand(title, "", partial(self.main.run_action, binding.action))
+        if scene := self.main.scene:
+            for name in (*tag_names(scene.period.billed, scene.period.library), *BUILT_IN):
+                yield SystemCommand(f"Group by {_plain(name)}", "", partial(self.main.action_group, name))
+
+
+def _plain(name: str) -> str:
+    """The palette takes its titles for markup."""
+    return safe(name).replace("[", "(")

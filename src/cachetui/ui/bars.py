@@ -36,9 +36,11 @@ def columns(values: Sequence[float], width: int, height: int) -> list[str]:
     per_column = -(-len(values) // width)
     peaks = [max(values[start : start + per_column]) for start in range(0, len(values), per_column)]
     highest = max(peaks) or 1
-    levels = [max(1, round(peak / highest * height * 8)) for peak in peaks]
-    repeat = max(1, min(3, width // len(levels)))
-    return [
-        "".join((_HEIGHTS[min(level - floor, 8) - 1] if level > floor else " ") * repeat for level in levels)
-        for floor in range(8 * (height - 1), -1, -8)
-    ]
+    repeat = max(1, min(3, width // len(peaks)))
+    return ["".join(column_cell(peak / highest, row, height) * repeat for peak in peaks) for row in range(height)]
+
+
+def column_cell(share: float, row: int, height: int) -> str:
+    """Rows count from the top. Anything above nothing shows."""
+    eighths = max(share > 0, round(share * height * 8)) - 8 * (height - 1 - row)
+    return _HEIGHTS[min(eighths, 8) - 1] if eighths > 0 else " "

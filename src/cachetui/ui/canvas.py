@@ -5,14 +5,15 @@ from typing import ClassVar, Protocol, cast
 
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.binding import BindingType
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
 from cachetui.report.styled import line
+from cachetui.ui.keys import LIST_KEYS
 from cachetui.ui.themes import Painter
 
 
@@ -20,7 +21,7 @@ class _Themed(Protocol):
     painter: Painter
 
 
-def _painter(widget: Widget) -> Painter:
+def painter_of(widget: Widget) -> Painter:
     return cast(_Themed, widget.app).painter
 
 
@@ -33,6 +34,12 @@ def spread(left: Text, right: Text, width: int) -> Text:
     return left + Text(" " * (width - left.cell_len - right.cell_len)) + right
 
 
+def fitted(text: Text, width: int) -> Text:
+    text = text.copy()
+    text.truncate(max(1, width), overflow="ellipsis", pad=True)
+    return text
+
+
 class Bar(Widget):
     DEFAULT_CSS = "Bar { height: 1; }"
     ALLOW_SELECT = False
@@ -42,23 +49,13 @@ class Bar(Widget):
         self._draw, self._background = draw, background
 
     def render_line(self, y: int) -> Strip:
-        return _painter(self).strip(self._draw(self.size.width), self.size.width, self._background)
+        return painter_of(self).strip(self._draw(self.size.width), self.size.width, self._background)
 
 
 class RowList(ScrollView, can_focus=True):
     DEFAULT_CSS = "RowList { height: 1fr; overflow-x: hidden; overflow-y: auto; scrollbar-size-vertical: 1; }"
     ALLOW_SELECT = False
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j,down", "step(1)", "next row", id="down"),
-        Binding("k,up", "step(-1)", "previous row", id="up"),
-        Binding("pagedown,space", "turn_page(1)", "a page down", id="page-down"),
-        Binding("pageup", "turn_page(-1)", "a page up", id="page-up"),
-        Binding("ctrl+d", "turn_page(0.5)", "half a page down", id="half-down"),
-        Binding("ctrl+u", "turn_page(-0.5)", "half a page up", id="half-up"),
-        Binding("g,home", "to_end(0)", "first row", id="top"),
-        Binding("G,end", "to_end(1)", "last row", id="bottom"),
-        Binding("enter", "choose", "open the row", id="open"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*LIST_KEYS]
 
     class Moved(Message):
         """The user moved the cursor, or scrolled away from it."""
@@ -67,16 +64,15 @@ class RowList(ScrollView, can_focus=True):
             super().__init__()
             self.rows, self.scrolled = rows, scrolled
 
-    class Chosen(Message):
-        def __init__(self, rows: "RowList") -> None:
-            super().__init__()
-            self.rows = rows
+    class Reshaped(Message):
+        """What the bars say of it may have changed."""
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.count = 0
         self.cursor = 0
         self.has_cursor = True  # without one, the keys scroll
+        self._lines: list[int | Text] = []
 
     def draw(self, index: int, width: int) -> Text:
         raise NotImplementedError
@@ -84,8 +80,17 @@ class RowList(ScrollView, can_focus=True):
     def draw_empty(self, y: int) -> Text:
         return Text()
 
+    def draw_above(self, index: int) -> Text | None:
+        """A line between this row and the one before it. The cursor passes over it."""
+        return None
+
+    @property
+    def row_width(self) -> int:
+        return self.scrollable_content_region.width - 1
+
     def set_count(self, count: int, cursor: int | None = None) -> None:
-        self.count, self.virtual_size = count, Size(0, count)
+        self.count = count
+        self._measure()
         if cursor is not None or self.cursor >= count:
             self.place_cursor(self.cursor if cursor is None else cursor)
         self.refresh()
@@ -95,19 +100,46 @@ class RowList(ScrollView, can_focus=True):
         self._reveal()
         self.refresh()
 
+    def _measure(self) -> None:
+        """It scrolls by rows, and as far as brings the last one into view."""
+        top = self._top_for(self.count - 1)
+        self.virtual_size = Size(0, top + self.size.height if top else self.count)
+
+    def _top_for(self, last: int) -> int:
+        """The first row in view when that one is at the bottom."""
+        top, room = last, self.size.height - 1
+        while top > 0 and (room := room - 1 - (self.draw_above(top) is not None)) >= 0:
+            top -= 1
+        return max(0, top)
+
     def _reveal(self) -> None:
-        height, top = self.size.height, round(self.scroll_y)
-        margin = min(2, max(0, height - 1) // 2)
-        top = min(max(top, self.cursor + margin + 1 - height), self.cursor - margin) if self.has_cursor else self.cursor
+        top = self.cursor
+        if self.has_cursor:
+            margin = min(2, max(0, self.size.height - 1) // 4)
+            lowest = self._top_for(min(self.cursor + margin, self.count - 1))
+            top = min(max(round(self.scroll_y), lowest), self.cursor - margin)
         self.scroll_to(y=max(0, top), animate=False, immediate=True, force=True)
 
+    def _in_view(self) -> list[int | Text]:
+        """For each line of the pane: the index of its row, or what stands between two."""
+        top, lines = round(self.scroll_y), list[int | Text]()
+        for index in range(top, min(self.count, top + self.size.height)):
+            lines += [above, index] if index > top and (above := self.draw_above(index)) else [index]
+        return lines
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._lines = self._in_view()
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        index, width = round(self.scroll_y) + y, self.scrollable_content_region.width
-        if index >= self.count:
-            return _painter(self).strip(Text() if self.count else self.draw_empty(y), width)
+        painter, width = painter_of(self), self.scrollable_content_region.width
+        if y >= len(self._lines):
+            return painter.strip(Text() if self.count else self.draw_empty(y), width)
+        if isinstance(index := self._lines[y], Text):
+            return painter.strip(index, width)
         selected = self.has_cursor and index == self.cursor
         text = line(("▸" if selected else " ", "accent")) + self.draw(index, width - 1)
-        return _painter(self).strip(text, width, ("cursor" if self.has_focus else "selection") if selected else None)
+        return painter.strip(text, width, ("cursor" if self.has_focus else "selection") if selected else None)
 
     def move_to(self, index: int) -> None:
         self.place_cursor(index if self.has_cursor else min(index, self.count - self.size.height))
@@ -122,24 +154,23 @@ class RowList(ScrollView, can_focus=True):
     def action_to_end(self, last: int) -> None:
         self.move_to(self.count * last)
 
-    def action_choose(self) -> None:
-        self.post_message(self.Chosen(self))
-
     def on_click(self, event: events.Click) -> None:
-        if self.has_cursor and (index := round(self.scroll_y) + event.y) < self.count:
+        if self.has_cursor and event.y < len(self._lines) and isinstance(index := self._lines[event.y], int):
             self.move_to(index)
             if event.chain == 2:
-                self.action_choose()
+                self.app.call_later(self.run_action, "screen.choose")
 
     def on_mouse_scroll_up(self) -> None:
         self.post_message(self.Moved(self, scrolled=True))
 
     def on_resize(self) -> None:
+        self._measure()
         if self.has_cursor:
             self._reveal()
 
     def watch_show_vertical_scrollbar(self) -> None:
         self.vertical_scrollbar.position = self.scroll_y  # Textual moves it only while it is shown
+        self.post_message(self.Reshaped())
 
     def on_focus(self) -> None:
         self.refresh()

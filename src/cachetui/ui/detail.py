@@ -8,6 +8,7 @@ from textual import events, work
 from textual.message import Message
 
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.groups import leading_cause
 from cachetui.errors import UnreadableError
 from cachetui.explain.plan import NO_PLAN, plan_of
 from cachetui.report.styled import line
@@ -16,8 +17,9 @@ from cachetui.ui.pages.advice import advice
 from cachetui.ui.pages.causes import causes
 from cachetui.ui.pages.diff import diff
 from cachetui.ui.pages.layers import layers
-from cachetui.ui.pages.page import Page, Row, View
+from cachetui.ui.pages.page import Fold, Page, Row, Target, View
 from cachetui.ui.pages.problems import problems
+from cachetui.ui.pages.profile import profile
 from cachetui.ui.pages.why import why
 
 PAGES: dict[str, Callable[[View], Page]] = {
@@ -27,8 +29,10 @@ PAGES: dict[str, Callable[[View], Page]] = {
     "Causes": causes,
     "Advice": advice,
     "Notes": problems,
+    "Profile": profile,
 }
 _REPLAN_AFTER = 1.25  # times as many turns
+_ROOMY = 90  # cells, from which a rule runs between the tabs
 _ABOUT_ONE_TURN = ("Why", "Diff", "Layers")
 
 
@@ -48,11 +52,22 @@ class Detail(RowList):
         self._plan = NO_PLAN
         self._planned: tuple[int, int] | None = None  # the causes and the turns that there were then
         self._planning = False
+        self._flipped: frozenset[Fold] = frozenset()
+
+    @property
+    def tabs(self) -> list[str]:
+        return list(PAGES)
+
+    def fold(self, branch: Fold) -> None:
+        self._flipped ^= {branch}
+        self.show()
 
     def show(self, view: View | None = None, tab: str | None = None) -> None:
         """One build at a time for each tab, and then the newest view: a held key never queues up work."""
         view, self.tab = view or self.view, tab or self.tab
-        self.view = view and replace(view, width=max(20, self.size.width - 3), plan=self._plan)
+        if view and self.view and _part_of(view) != _part_of(self.view):
+            self._flipped = frozenset()
+        self.view = view and replace(view, width=max(20, self.size.width - 3), flipped=self._flipped, plan=self._plan)
         if view and not self._planning and self._plan_is_stale(view.findings):
             self._planning = True
             self._work_out_plan(view.findings)
@@ -63,13 +78,13 @@ class Detail(RowList):
     def _plan_is_stale(self, findings: Findings) -> bool:
         """It takes as long as the log is, so a key press never waits for it and a few more turns do not renew it."""
         if self._planned is None:
-            return bool(findings.causes)
+            return bool(findings.judged)
         causes, turns = self._planned
-        return len(findings.causes) != causes or len(findings.turns) > _REPLAN_AFTER * turns
+        return _causes_in(findings) != causes or len(findings.turns) > _REPLAN_AFTER * turns
 
     @work(thread=True)
     def _work_out_plan(self, findings: Findings) -> None:
-        self._plan, self._planned = plan_of(findings), (len(findings.causes), len(findings.turns))
+        self._plan, self._planned = plan_of(findings), (_causes_in(findings), len(findings.turns))
         self._planning = False
         self.app.call_later(self.show)
 
@@ -87,7 +102,7 @@ class Detail(RowList):
         if built.tab != self.tab:
             return
         turn = built.view.turn
-        subject = built.tab, built.tab in _ABOUT_ONE_TURN and turn and turn.id
+        subject = built.tab, (turn and turn.id) if built.tab in _ABOUT_ONE_TURN else _part_of(built.view)
         self.rows, self.has_cursor = built.page.rows, built.page.cursor is not None
         self.set_count(len(self.rows), None if subject == self._subject else built.page.cursor or 0)
         self._subject = subject
@@ -101,10 +116,10 @@ class Detail(RowList):
         self.show()
 
     @property
-    def target(self) -> Row | None:
-        """The row that Enter opens."""
+    def target(self) -> Target | None:
+        """What Enter opens."""
         rows = self.rows[self.cursor :] if self.has_cursor else self.rows[round(self.scroll_y) :]
-        return next((row for row in rows if row.opens), None)
+        return next((row.opens for row in rows if row.opens), None)
 
     def step_to_stop(self, direction: int) -> bool:
         stops = [index for index, row in enumerate(self.rows) if row.is_stop and (index - self.cursor) * direction > 0]
@@ -119,26 +134,41 @@ class Detail(RowList):
         return "\n".join(row.draw().plain.rstrip() for row in self.rows)
 
 
+def _causes_in(findings: Findings) -> int:
+    return len(findings.judged.by(leading_cause))
+
+
+def _part_of(view: View) -> tuple[bool, list[int]]:
+    """Tells one choice of turns from another, but not from itself when more have come."""
+    return view.chosen is view.period, [turn.id for turn in view.chosen.turns[:1]]
+
+
 class Tabs(Bar):
     def __init__(self, detail: Detail) -> None:
         super().__init__(self._tabs, id="tabs")
         self._detail = detail
 
-    def _labels(self) -> dict[str, str]:
+    def _labels(self, width: int) -> dict[str, Text]:
         count = len(self._detail.view.findings.problems) if self._detail.view else 0
-        return {tab: f" {tab}{f' ({count:,})' * (tab == 'Notes' and count > 0)} " for tab in PAGES}
+        labels = {}
+        for number, tab in enumerate(self._detail.tabs, 1):
+            name = f"{tab} ({count:,})" if tab == "Notes" and count else tab
+            is_open = tab == self._detail.tab
+            label = line((f" {number} {name} ", "badge")) if is_open else line((f" {number} ", "muted"), f"{name} ")
+            labels[tab] = self._rule(width >= _ROOMY) + label
+        return labels
+
+    def _rule(self, length: int) -> Text:
+        return line(("─" * length, "accent" if self._detail.has_focus else "muted"))
 
     def _tabs(self, width: int) -> Text:
-        rule, text = "accent" if self._detail.has_focus else "muted", Text()
-        for number, (tab, label) in enumerate(self._labels().items(), 1):
-            is_open = tab == self._detail.tab
-            text += line(("─", rule), (f" {number}", "badge" if is_open else "muted"), (label, "badge" * is_open))
-        return text + line(("─" * (width - text.cell_len), rule))
+        text = Text().join(self._labels(width).values())
+        return text + self._rule(width - text.cell_len)
 
     def on_click(self, event: events.Click) -> None:
         edge = 0
-        for tab, label in self._labels().items():
-            edge += 3 + len(label)
+        for tab, label in self._labels(self.size.width).items():
+            edge += label.cell_len
             if event.x < edge:
                 self._detail.show(tab=tab)
                 self.refresh()

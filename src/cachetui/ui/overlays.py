@@ -1,6 +1,6 @@
 """Screens over the main one: help, and a block's full text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import ClassVar
 
 from rich.text import Text
@@ -11,10 +11,12 @@ from textual.keys import format_key
 from textual.screen import Screen
 
 from cachetui.credentials import mask_credentials
+from cachetui.errors import UnreadableError
 from cachetui.report.styled import line
 from cachetui.ui.bars import LEGEND
 from cachetui.ui.canvas import Bar, RowList, spread
 from cachetui.ui.clipboard import copy
+from cachetui.ui.keys import ALL_KEYS
 from cachetui.ui.pages.page import FullText, wrap
 
 _WRAPPED_EXACTLY = 100_000  # characters; measuring each one of a longer text would take seconds
@@ -50,16 +52,13 @@ class _Overlay(Screen[None]):
 
 
 class Help(_Overlay):
-    def __init__(self, bindings: Iterable[BindingType]) -> None:
+    def __init__(self) -> None:
         super().__init__("Keys", "esc close ")
-        self._described = [binding for binding in bindings if isinstance(binding, Binding) and binding.description]
 
     def on_mount(self) -> None:
-        rows = [line((f"{_keys(binding):>18}  ", "accent"), binding.description) for binding in self._described]
-        marks = line(
-            "  ", ("◆", "strong"), " marker  ", ("✗", "break"), " break  ", ("⚑", "accent"), " pinned  ~ estimate"
-        )
-        self.lines.show([LEGEND + marks, line(), *rows], None)
+        rows = [line((f"{_keys(binding):>18}  ", "accent"), binding.tooltip) for binding in ALL_KEYS]
+        marks = line(("✗", "break"), " break  · unavoidable miss of a few cents  ◆ marker  ⚑ pinned  ↳ subagent")
+        self.lines.show([LEGEND + line("  ~ estimate"), marks, line(), *rows], None)
 
 
 def _keys(binding: Binding) -> str:
@@ -79,7 +78,10 @@ class Reader(_Overlay):
 
     @work(thread=True, exclusive=True)
     def _wrap(self, width: int) -> None:
-        self._text = text = mask_credentials(self._source.text())
+        try:
+            self._text = text = mask_credentials(self._source.text()) or "The log does not hold this text."
+        except UnreadableError as error:
+            text = f"The log {error}, so its text cannot be shown."
         exactly = len(text) <= _WRAPPED_EXACTLY
         cursor = sum(1 for _ in _wrapped(text[: self._source.at + 1], width, exactly)) - 1 if self._source.at else None
         self.app.call_later(self.lines.show, list(_wrapped(text, width, exactly)), cursor)

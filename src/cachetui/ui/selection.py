@@ -1,41 +1,42 @@
-"""Which turns are listed. It outlasts a replay, which makes new turns of the same calls."""
+"""Which of the scene's turns are listed. It outlasts a replay, which makes new turns of the same calls."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.summary.groups import CauseGroup
-from cachetui.analysis.turn import Conversation, Turn
+from cachetui.analysis.summary.groups import Key, key_of
+from cachetui.analysis.summary.turns import Turns
+from cachetui.analysis.turn import Turn
 
 
-def index_of(turns: list[Turn], wanted: Turn, hint: int = 0) -> int | None:
+def index_of(turns: list[Turn], wanted: Turn) -> int | None:
     """Of the same call's turn, in this replay or another."""
-    if hint < len(turns) and turns[hint].id == wanted.id:
-        return hint
-    serial = wanted.id
-    return next((index for index, turn in enumerate(turns) if turn.call.serial == serial), None)
+    start = bisect_left(turns, wanted.call.order, key=lambda turn: turn.call.order)
+    for index in range(start, len(turns)):
+        if turns[index].id == wanted.id:
+            return index
+        if turns[index].call.order > wanted.call.order:
+            break
+    return None
 
 
-@dataclass
-class Selection:
-    conversation: Conversation | None = None
-    cause: CauseGroup | None = None
-    breaks_only: bool = False
+def nearest(turns: list[Turn], wanted: Turn) -> int:
+    """Its own index if it is listed, or else that of the next turn that is."""
+    if (index := index_of(turns, wanted)) is not None:
+        return index
+    return bisect_left(turns, (wanted.call.order, wanted.number), key=lambda turn: (turn.call.order, turn.number))
 
-    def carry_over(self, findings: Findings) -> None:
-        if self.conversation and self.conversation not in findings.conversations:
-            first = self.conversation.first
-            self.conversation = next((each for each in findings.conversations if each.first == first), None)
-        if self.cause:
-            self.cause = next((group for group in findings.causes if group.key == self.cause.key), None)
 
-    def turns(self, findings: Findings) -> list[Turn]:
-        turns: list[Turn] = findings.turns
-        if self.cause:
-            turns = sorted(self.cause.turns + self.cause.behind, key=lambda turn: turn.number)
-        elif self.breaks_only:
-            turns = [turn for turn in findings.judged if turn.is_break]
-        conversation = self.conversation
-        return [turn for turn in turns if turn.conversation is conversation] if conversation else turns
+@dataclass(frozen=True)
+class Thinning:
+    """Breaks only, or only those of one cause."""
 
-    def __str__(self) -> str:
-        return self.cause.reason.label if self.cause else "breaks only" if self.breaks_only else ""
+    label: str = "breaks only"
+    cause: Key | None = None
+
+    def __call__(self, turn: Turn) -> bool:
+        return any(key_of(reason) == self.cause for reason in turn.verdict.faults) if self.cause else turn.is_break
+
+
+def listed(findings: Findings, thinning: Thinning | None) -> Turns:
+    return findings.judged.only(thinning) if thinning else findings.turns

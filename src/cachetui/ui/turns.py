@@ -1,34 +1,56 @@
-"""The list of turns, with their bars."""
+"""The list of turns: what each did, its bar, and the pauses between them."""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 from rich.text import Text
 
+from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.turns import Turns
 from cachetui.analysis.turn import Turn
-from cachetui.display import dollars, local_time, tokens
+from cachetui.display import dollars, local_time, span, tokens
+from cachetui.explain.actions import action_of
 from cachetui.report.styled import line
-from cachetui.ui.bars import stacked
-from cachetui.ui.canvas import RowList
+from cachetui.ui.bars import LEGEND, stacked
+from cachetui.ui.canvas import RowList, fitted
+from cachetui.ui.lookups import Lookups
+
+_PAUSE = 120  # seconds
+_A_FEW_CENTS = 0.10
+_TOKENS, _READ, _COST = 7, 5, 7  # cells
+
+
+class _Columns(NamedTuple):
+    """Their widths. One of 0 is left out."""
+
+    time: int
+    bar: int
+    read: int
+    action: int
+    verdict: int  # without a column of its own, it stands in front of the action
 
 
 class TurnList(RowList):
     def __init__(self) -> None:
         super().__init__("turns")
-        self.turns: list[Turn] = []
+        self.turns = Turns()
         self.pinned: int | None = None  # its id
         self.when_empty: list[str] = []
-        self._scale = 1
-        self._digits = 2
+        self.filtered = ""  # how the list is thinned out. A gap in such a list is no pause
+        self._findings: Findings | None = None
+        self._actions = Lookups(self, "", self.refresh)
+        self._digits = 4
         self._time_form = ""
 
     @property
     def selected(self) -> Turn | None:
         return self.turns[self.cursor] if self.turns else None
 
-    def show(self, turns: list[Turn], scale: int, cursor: int | None) -> None:
-        self.turns, self._scale = turns, scale
-        self._digits = max([2, *(len(str(turn.number)) for turn in turns[-20:])])
-        days = {local_time(turn.call.started, "%F") for turn in turns[:1] + turns[-1:]}
+    def show(self, findings: Findings, turns: Turns, cursor: int | None) -> None:
+        self._findings, self.turns = findings, turns
+        self._digits = max([4, *(len(str(turn.number)) for turn in turns[-20:])])
+        days = {local_time(at, "%F") for at in turns.span}
         self._time_form = "" if days <= {""} else "%H:%M:%S" if len(days) == 1 else "%b %d %H:%M"
         self.set_count(len(turns), cursor)
 
@@ -38,43 +60,75 @@ class TurnList(RowList):
         steps = len(turns) if wrap else len(turns) - 1 - cursor if direction > 0 else cursor
         return (turns[(cursor + direction * step) % len(turns)] for step in range(1, steps + 1))
 
+    def heading(self, width: int) -> Text:
+        columns = self._columns(width)
+        title = line((f" {'Turn':>{self._digits}}", "accent" if self.has_focus else "muted"))
+        bar = fitted(LEGEND if columns.bar >= LEGEND.cell_len else line(("prompt", "muted")), columns.bar)
+        figures = "tokens".rjust(_TOKENS) + ("read".rjust(_READ) if columns.read else "") + "cost".rjust(_COST)
+        action = line((f" {self.filtered} ", "badge") if self.filtered else ("what it did", "muted"))
+        tail = fitted(action, columns.action) + line(("cache" if columns.verdict else "", "muted"))
+        time = " time".ljust(columns.time) if columns.time else ""
+        return title + line((f"{time} ", "muted")) + bar + line((f"{figures}  ", "muted")) + tail
+
     def draw_empty(self, y: int) -> Text:
         return line(("  " + self.when_empty[y - 1], "muted")) if 0 < y <= len(self.when_empty) else Text()
 
+    def draw_above(self, index: int) -> Text | None:
+        pause = self.turns[index].since(self.turns[index - 1]) if index and not self.filtered else None
+        return line((f" {'⋮':>{self._digits}} {span(pause)} later", "muted")) if pause and pause >= _PAUSE else None
+
     def draw(self, index: int, width: int) -> Text:
-        turn = self.turns[index]
-        call, usage = turn.call, turn.usage
-        time_width = len(local_time(1e9, self._time_form)) if width >= 66 else 0
-        time = f" {local_time(call.started, self._time_form):<{time_width}}" if time_width else ""
+        turn, columns = self.turns[index], self._columns(width)
+        time = f" {local_time(turn.call.started, self._time_form)}".ljust(columns.time) if columns.time else ""
         pin = "⚑" if self.pinned == turn.id else " "
         start = line((f"{turn.number or '':>{self._digits}}{time}", "muted"), (pin, "accent"))
-        if call.failure:
-            return start + line((f"! failed: {call.failure}", "muted"))
-        estimated = "~" * (turn.logged is None)
-        figures = line(f" {estimated + tokens(usage.prompt):>5}")
-        if width >= 100 and turn.read_is_known:
-            figures += line((f" {int(100 * usage.read / (usage.prompt or 1)):>3}%", "muted"))
-        elif width >= 100:
-            figures += line(" " * 5)
-        figures += line(f" {dollars(turn.cost):>7} ")
-        mark_width = 30 if width >= 100 else 24 if width >= 76 else 18
-        bar_width = max(4, width - start.cell_len - figures.cell_len - mark_width)
-        bar = stacked(usage if turn.read_is_known else turn.bill, self._scale, bar_width)
+        if turn.call.failure:
+            return start + line((f"! failed: {turn.call.failure}", "muted"))
+        bar = stacked(turn.usage if turn.read_is_known else turn.bill, self.turns.largest_prompt, columns.bar)
         if not turn.read_is_known:
             bar.stylize("muted")
-        return start + bar + figures + _mark(turn, mark_width)
+        assert self._findings
+        action = line(self._actions.get(turn.id, partial(action_of, turn, self._findings)))
+        if columns.verdict:
+            verdict = _verdict(turn, columns.verdict)
+            tail = fitted(action, columns.action - 1) + Text(" ") + verdict if verdict else action
+        else:
+            verdict = _verdict(turn, columns.action) if turn.verdict.reasons else Text()
+            tail = verdict + Text(" " * bool(verdict)) + action
+        return start + bar + _figures(turn, columns) + tail
+
+    def _columns(self, width: int) -> _Columns:
+        time = len(local_time(1e9, self._time_form)) + 1 if self._time_form and width >= 66 else 0
+        read, verdict = (_READ, 26) if width >= 96 else (0, 0)
+        room = width - self._digits - time - _TOKENS - read - _COST - verdict - 3
+        bar = max(4, room * 3 // 10)
+        return _Columns(time, bar, read, max(1, room - bar), verdict)
 
 
-def _mark(turn: Turn, width: int) -> Text:
+def _figures(turn: Turn, columns: _Columns) -> Text:
+    usage = turn.usage
+    size = ("" if turn.logged else "~") + tokens(usage.prompt)
+    read = f"{100 * usage.read // (usage.prompt or 1)}%" if columns.read and turn.read_is_known else ""
+    return line(size.rjust(_TOKENS), (read.rjust(columns.read), "muted"), f"{dollars(turn.cost):>{_COST}}  ")
+
+
+def _verdict(turn: Turn, width: int) -> Text:
     reason = turn.verdict.reason
     if reason is None:
         return line(("new" if turn.conversation.first == turn.id else "", "muted"))
     if not turn.is_break:
         return line(("◇ compacted", "good"))
-    words = reason.label
-    mark = f"✗ {words if len(words) + 2 <= width else words.rpartition(': ')[2]}"
-    hidden = turn.verdict.faults[1:]
+    label = reason.label if len(reason.label) + 2 <= width else reason.label.rpartition(": ")[2]
+    if _is_slight(turn):
+        return line((f"· {label}", "muted"))
+    mark, hidden = f"✗ {label}", turn.verdict.faults[1:]
     if hidden and len(both := f"{mark}, {hidden[0].label.rpartition(': ')[2]}") <= width:
         mark = both
     loss = f" +{dollars(turn.lost_usd)}" if turn.lost_usd else ""
-    return line((mark, "break"), (loss * (len(mark + loss) <= width), "muted"))
+    return line((mark, "break"), (loss if len(mark + loss) <= width else "", "muted"))
+
+
+def _is_slight(turn: Turn) -> bool:
+    """A few cents that nobody could have saved."""
+    is_cheap = turn.lost_usd is not None and turn.lost_usd < _A_FEW_CENTS
+    return is_cheap and not any(reason.avoidable for reason in turn.verdict.faults)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from cachetui.analysis.summary.turns import Turns
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import LAYER_CHANGED
 from cachetui.analysis.verdict.outcome import Reason
@@ -23,6 +24,7 @@ class CauseGroup(NamedTuple):
     behind: list[Turn]  # in which another cause came first, and this one would have cost the cache too
     lost_tokens: int
     lost_usd: float | None
+    in_order: Turns  # all of its turns
 
     @property
     def key(self) -> Key:
@@ -35,6 +37,16 @@ def key_of(reason: Reason) -> Key:
         whole_blocks = reason.byte is None or reason.pattern in ("moved", "reordered", "key_order")
         path = None if whole_blocks else _INDEX.sub("[*]", path)
     return reason.cause.name, reason.pattern, path
+
+
+def leading_cause(turn: Turn) -> Key | None:
+    return key_of(turn.verdict.reasons[0]) if turn.verdict.reasons else None
+
+
+def costliest_break(judged: Turns) -> Turn | None:
+    """Of the cause that has cost most."""
+    turns = max(judged.by(leading_cause).values(), key=lambda turns: turns.tally.loss, default=Turns())
+    return max(turns, key=lambda turn: (turn.lost_usd or 0, turn.verdict.lost)) if turns.tally.breaks else None
 
 
 def grouped(turns: Iterable[Turn]) -> list[CauseGroup]:
@@ -62,6 +74,7 @@ def _group(reasons: dict[Turn, Reason]) -> CauseGroup:
         behind,
         sum(turn.verdict.lost for turn in turns),
         sum(losses[turn] or 0 for turn in turns) if priced else None,
+        Turns(reasons),
     )
 
 

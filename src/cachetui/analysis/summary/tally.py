@@ -50,6 +50,15 @@ class Tally(NamedTuple):
         return self.read + self.write + self.uncached
 
     @property
+    def spend(self) -> tuple[float, int]:
+        """To sort by: dollars, and tokens where there is no price."""
+        return self.cost, self.prompt
+
+    @property
+    def loss(self) -> tuple[float, int]:
+        return self.lost_usd, self.lost_tokens
+
+    @property
     def totals(self) -> Totals:
         measured = self.prompt - self.unmeasured
         return Totals(

@@ -1,5 +1,6 @@
 """A list of turns that keeps its sums and its splits, and hands them on as the log grows."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from itertools import chain
@@ -36,6 +37,12 @@ class Turns(list[Turn]):
         if self._largest_prompt is None:
             self._largest_prompt = _largest_prompt(self)
         return self._largest_prompt
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The times of the first and the last that have one, or else zeros."""
+        first = bisect_right(self, 0.0, key=lambda turn: turn.call.order)
+        return (self[first].call.order, self[-1].call.order) if first < len(self) else (0, 0)
 
     def by(self, key: Callable[[Turn], K]) -> dict[K, "Turns"]:
         """The split is kept under its key, so pass one that compares equal the next time."""

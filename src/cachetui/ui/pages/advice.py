@@ -20,21 +20,21 @@ _observations = lru_cache(maxsize=1)(styled.observations)
 
 
 def advice(view: View) -> Page:
-    page, plan = Page(view.width), plan_of(view.findings)
+    page, plan = Page(view.width), plan_of(view.period)
     for item in plan.items:
         explanation = explain_advice(item)
         page.add(line((f"{dollars(item.saves_usd):>8}  ", "good"), (explanation.title, "strong")))
         page.flow(styled.statement(explanation), *styled.remark_lines(explanation), indent=_INDENT)
     if outcome := explain_outcome(plan):
         page.say((outcome, "good"))
-    if view.findings.totals.cost_usd is None:
+    if view.period.totals.cost_usd is None:
         page.say(("No prices, so no savings to rank: Causes ranks by tokens.", "good"))
     elif not plan.items:
         page.say(("No change that was tried would have saved money.", "good"))
     if view.turn and view.turn.cost is not None and len(view.findings.turns_beside(view.turn)) > 1:
         _cost_of_carrying(page, view.findings, view.turn)
     page.add(line())
-    for remark in _observations(view.findings):
+    for remark in _observations(view.period):
         page.say((remark, "muted"))
     return page
 

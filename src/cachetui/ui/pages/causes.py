@@ -1,37 +1,45 @@
 """Causes: each recurring cause on one row, by money lost."""
 
+from rich.text import Text
+
 from cachetui.analysis.verdict.causes import Compacted
-from cachetui.display import tokens
+from cachetui.display import counted
+from cachetui.explain.onset import when_and_where
 from cachetui.report import styled
 from cachetui.report.styled import line
 from cachetui.ui.bars import gauge
-from cachetui.ui.pages.page import Page, View
+from cachetui.ui.pages.page import Page, View, wrap
 
 _SHOWN = 500
+_TRACED = 30  # causes, the costliest, for which it is worked out when and where they show
+_BAR, _LABEL = 6, 25  # cells
+_NONE = "No breaks.", "good"
 
 
 def causes(view: View) -> Page:
-    page, groups = Page(view.width), view.findings.causes[:_SHOWN]
-    if balance := styled.caching_balance(view.findings):
+    page, groups = Page(view.width), view.period.causes[:_SHOWN]
+    if balance := styled.caching_balance(view.period):
         page.say(balance)
     if not groups:
-        page.say(("No breaks.", "good"))
+        page.say(("Sums over many calls cannot show a break.", "muted") if view.period.has_only_sums else _NONE)
         return page
+    heading = f"{'lost':>9} {'':<{_BAR}} {'cause':<{_LABEL}}{'turns':>7}  when and where"
+    page.add(line((heading, "muted")))
     page.cursor = len(page.rows)
     worst = groups[0].lost_usd or groups[0].lost_tokens or 1
-    for group in groups:
+    for number, group in enumerate(groups):
         size = (group.lost_usd or 0) if groups[0].lost_usd else group.lost_tokens
-        conversations = len({turn.conversation for turn in group.turns})
-        spread_over = f" in {conversations:,} conversations" * (
-            conversations > 1 and not group.behind and view.width >= 110
-        )
-        row = line(
+        start = line(
             (f"{styled.loss(group):>9} ", "strong"),
-            (gauge(size / worst, 8) if size else " " * 8, "write"),
-            (f" {group.reason.label:<26}", "good" if group.reason.cause is Compacted else "break"),
-            f"{styled.extent(group):>10}{spread_over}",
-            (f"  {tokens(group.lost_tokens)} tokens" * bool(group.lost_usd and view.width >= 110), "muted"),
-            (f"  {group.path or ''}", "muted"),
+            (gauge(size / worst, _BAR) if size else " " * _BAR, "write"),
+            (f" {group.reason.label:<{_LABEL}}", "good" if group.reason.cause is Compacted else "break"),
+            f"{len(group.turns):>7,}  ",
         )
-        page.add(row, opens=group)
+        onset = when_and_where(group.in_order, view.period) if number < _TRACED else ""
+        behind = f"a second cause in {counted(len(group.behind), 'turn')}" if group.behind else ""
+        details = styled.summary(
+            [part for part in ((onset, ""), (behind, "muted"), (group.path or "", "muted")) if part[0]]
+        )
+        first, *others = wrap(details, view.width - start.cell_len)
+        page.add(start + first, *(Text(" " * start.cell_len) + other for other in others), opens=group)
     return page

@@ -1,11 +1,8 @@
 """Diff: every difference from the baseline, from the first diverging byte on."""
 
-from msgspec.structs import replace
-from rich.text import Text
-
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.diff.inspection import MAX_DIFFERENCES, Inspection, as_difference
-from cachetui.analysis.diff.patterns import common_ends, common_prefix
+from cachetui.analysis.diff.patterns import common_prefix
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted
 from cachetui.providers.call import MESSAGES
@@ -13,9 +10,7 @@ from cachetui.report import styled
 from cachetui.report.styled import line
 from cachetui.ui.canvas import spread
 from cachetui.ui.pages.page import FullText, Page, Row, View, name
-
-_CONTEXT_LINES = 2
-_LONGEST_CONTEXT = 2000  # characters of a line; the screen shows far fewer
+from cachetui.ui.pages.sides import sides
 
 
 def diff(view: View) -> Page:
@@ -35,7 +30,7 @@ def diff(view: View) -> Page:
         extent = f", {difference.blocks} blocks" * (difference.blocks > 1)
         heading = line((f"{number}/{total} ", "accent"), (styled.place(difference), "strong"), f"  {kind}{extent}")
         page.rows.append(Row(spread(heading, line((against, "muted")), view.width), full_text(difference), True))
-        _show(page, difference)
+        page.add(*sides(difference.spot, view.width), opens=full_text(difference))
     if differences and not turn.is_break and baseline is turn.baseline:
         page.say(("Nothing was lost to this. Why says where its tokens belong.", "muted"))
     return page
@@ -47,31 +42,6 @@ def full_text(difference: Difference) -> FullText:
     return FullText(spot.path, lambda: whole, start + common_prefix(spot.old, spot.new))
 
 
-def _show(page: Page, difference: Difference) -> None:
-    spot, opens = difference.spot, full_text(difference)
-    if spot.byte is None:
-        page.add(*styled.difference_lines(difference, page.width), opens=opens)
-        return
-    # The changed lines alone, between the unchanged lines around them.
-    start, kept = common_ends(spot.old, spot.new)
-    top = spot.new.rfind("\n", 0, start) + 1
-    bottom = (
-        len(spot.new) - spot.new.find("\n", len(spot.new) - kept) - 1 if "\n" in spot.new[len(spot.new) - kept :] else 0
-    )
-    changed = replace(spot, old=spot.old[top : len(spot.old) - bottom], new=spot.new[top : len(spot.new) - bottom])
-    old, new, caret = styled.difference_lines(replace(difference, spot=changed), page.width)
-    if "•" not in new.plain + old.plain:  # not of a masked key
-        sides = (text[start : start + 1].encode().hex(" ") or "the end" for text in (spot.old, spot.new))
-        caret += line((f" UTF-8: {' → '.join(sides)}", "muted"))
-    above = spot.new[:top].rsplit("\n", _CONTEXT_LINES + 1)[-1 - _CONTEXT_LINES : -1]
-    below = spot.new[len(spot.new) - bottom :].split("\n", _CONTEXT_LINES)[:_CONTEXT_LINES] if bottom else []
-    page.add(*map(_context, above), old, new, caret, *map(_context, below), opens=opens)
-
-
-def _context(text: str) -> Text:
-    return line((f"  {text[:_LONGEST_CONTEXT]}", "muted"))
-
-
 def _what_is_new(inspection: Inspection) -> str:
     extra = len(inspection.overlap.new[MESSAGES]) - len(inspection.overlap.old[MESSAGES])
     return f"This request only appends {counted(extra, 'block')}." if extra else "The prompts are the same."
@@ -81,6 +51,6 @@ def _why_no_diff(turn: Turn, baseline: Turn | None) -> str:
     if turn.prompt is None or (baseline and baseline.prompt is None):
         return (
             "The log does not hold both requests, so there are no bytes to compare. "
-            "Recent versions of Claude Code log them, and `cachetui record` does for any program."
+            "Recent versions of Claude Code and pi log them, and `cachetui record` does for any program."
         )
     return "No earlier turn shares anything with this one. Press p on another turn to compare with that."

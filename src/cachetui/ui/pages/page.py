@@ -1,6 +1,6 @@
 """What a page is given, and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -24,9 +24,25 @@ class FullText(NamedTuple):
     at: int = 0  # the character to open at
 
 
+class Origin(NamedTuple):
+    """A text, and the turn that brought it in."""
+
+    turn: Turn
+    text: FullText
+
+
+class Fold(NamedTuple):
+    """A branch of the profile."""
+
+    path: tuple[Hashable, ...]
+
+
+Target = FullText | CauseGroup | Origin | Fold
+
+
 class Row(NamedTuple):
     text: Text | Callable[[], Text]  # a function if it ticks, or is not worth drawing until it is in view
-    opens: FullText | CauseGroup | None = None
+    opens: Target | None = None
     is_stop: bool = False  # one of the places that the next-difference key steps to
 
     def draw(self) -> Text:
@@ -39,7 +55,7 @@ class Page:
     rows: list[Row] = field(default_factory=list)
     cursor: int | None = None  # None on a page that only scrolls
 
-    def add(self, *texts: Text, opens: FullText | CauseGroup | None = None) -> None:
+    def add(self, *texts: Text, opens: Target | None = None) -> None:
         self.rows += [Row(text, opens) for text in texts]
 
     def say(self, *parts: str | tuple[str, str], indent: int = 0) -> None:
@@ -49,13 +65,16 @@ class Page:
         self.add(*(Text(" " * indent) + row for text in texts for row in wrap(text, self.width - indent)))
 
 
-@dataclass
+@dataclass(repr=False)  # a worker is described by its arguments
 class View:
-    findings: Findings
+    findings: Findings  # of the whole log
+    period: Findings  # inside the filter, the stretch and the group
+    chosen: Findings  # and inside the conversation
     turn: Turn | None
     pinned: Turn | None
     clock: Callable[[], float] | None  # None in an archive
-    width: int
+    width: int = 0
+    flipped: frozenset[Fold] = frozenset()  # by the user, from how they open
     plan: Plan = NO_PLAN  # the latest that was worked out, which may be of earlier findings
 
     @property

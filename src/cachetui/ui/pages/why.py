@@ -2,12 +2,13 @@
 
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.summary.groups import key_of
+from cachetui.analysis.summary.groups import leading_cause
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted, dollars, span, tokens
 from cachetui.explain import wording
 from cachetui.explain.explanation import explain_turn
 from cachetui.explain.notes import doubt_about
+from cachetui.explain.onset import when_and_where
 from cachetui.report import styled
 from cachetui.report.styled import line
 from cachetui.ui.bars import stacked
@@ -25,6 +26,8 @@ def why(view: View) -> Page:
     explanation = explain_turn(findings, turn, plan=view.plan)
     difference = explanation.difference
     page.say((wording.headline(turn), "strong"), (f" {explanation.aside}", "muted"))
+    if turn.is_break:
+        _recurrence(page, turn, findings)
     if not turn.call.failure:
         _where_the_read_ended(page, turn, findings, difference)
         page.flow(*split_lines(explanation.shares))
@@ -33,8 +36,6 @@ def why(view: View) -> Page:
         page.add(line(styled.place(difference), (f", against {name(turn.baseline)}", "muted")), opens=opens)
         page.add(*styled.difference_lines(difference, view.width), opens=opens)
     page.flow(*styled.remark_lines(explanation))
-    if turn.is_break:
-        _recurrence(page, turn, findings)
     if doubt := doubt_about(turn):
         page.say(f"This is a turn with {doubt}.")
     if view.pinned and view.pinned is not turn:
@@ -87,21 +88,22 @@ def _landing(turn: Turn, findings: Findings) -> str:
 
 
 def _recurrence(page: Page, turn: Turn, findings: Findings) -> None:
-    key = key_of(turn.verdict.reasons[0])
-    group = next((group for group in findings.causes if group.key == key), None)
-    if group and len(group.turns) > 1:
-        cost = dollars(group.lost_usd) if group.lost_usd else f"{tokens(group.lost_tokens)} tokens"
-        page.say((f"It recurs in {counted(len(group.turns), 'turn')} and has cost {cost}.", "strong"))
+    turns = findings.judged.by(leading_cause)[leading_cause(turn)]
+    if len(turns) > 1:
+        tally, onset = turns.tally, when_and_where(turns, findings)
+        cost = dollars(tally.lost_usd) if tally.lost_usd else f"{tokens(tally.lost_tokens)} tokens"
+        page.say((f"This cause has cost {cost} in {counted(len(turns), 'turn')}{onset and ', '}{onset}.", "write"))
 
 
 def _facts(turn: Turn, findings: Findings) -> str:
     call, usage = turn.call, turn.call.usage
     facts = [call.route.model]
     if usage:
-        counts = {"read": usage.read, "written": usage.write, "uncached": usage.uncached, "output": usage.output}
-        facts += [f"{count:,} {kind}" for kind, count in counts.items() if count]
+        counts = {"█ read": usage.read, "▓ written": usage.write, "░ uncached": usage.uncached, "output": usage.output}
+        facts += [f"{kind} {count:,}" for kind, count in counts.items() if count]
     if turn.expected_read is not None and turn.expected_read != turn.bill.read and turn.read_is_known:
         facts.append(f"expected to read {'~' * (not turn.expected_exactly)}{turn.expected_read:,}")
     if call.first_byte:
         facts.append(f"first byte after {span(call.first_byte)}")
+    facts += [f"{name}={value}" for name, value in findings.library.tags(call.tags).items()]
     return " · ".join(filter(None, [*facts, findings.address_of(turn)]))

@@ -1,0 +1,44 @@
+"""When a cause began, and which part of the traffic has it."""
+
+from typing import NamedTuple
+
+from cachetui.analysis.summary.findings import CONVERSATION, Findings
+from cachetui.analysis.summary.keys import Key, sample_of, tag_names
+from cachetui.analysis.summary.narrowing import Has
+from cachetui.analysis.summary.turns import Turns
+
+_MOSTLY = 0.9  # of a cause's turns. A few elsewhere may have the same cause by another fault
+_CHANCE = 0.01  # at most, that as many conversations would share a value by luck
+_QUIET = 10  # times its mean interval: a cause that has been gone for longer has ended
+
+
+class Onset(NamedTuple):
+    first_at: float | None
+    last_at: float | None
+    has_ended: bool
+    accounted_by: dict[str, str]  # the value of each key that sets its turns apart
+    is_exclusive: bool  # no turn of it has another value
+
+
+def onset_of(turns: Turns, findings: Findings) -> Onset:
+    """`turns` are those of one cause."""
+    first, last = turns.span
+    has_ended = len(turns) > 1 and findings.turns.span[1] - last > _QUIET * (last - first) / (len(turns) - 1)
+    shares = {}
+    for name in (*tag_names(turns, findings.library), "project", "model", "client"):
+        key = Key(name, findings.library)
+        if value := _telling_value(key, turns, findings):
+            shares[name, value] = len(turns.only(Has(key, frozenset([value])))) / len(turns)
+    exclusive = dict(pair for pair, share in shares.items() if share == 1)
+    return Onset(first or None, last or None, has_ended, exclusive or dict(shares.keys()), bool(exclusive))
+
+
+def _telling_value(key: Key, turns: Turns, findings: Findings) -> str | None:
+    values = [key(turn) for turn in sample_of(turns)]
+    value = max(set(values), key=values.count)
+    if not value or values.count(value) < _MOSTLY * len(values):
+        return None
+    everywhere = [key(turn) for turn in sample_of(findings.billed)]
+    usual_share = (everywhere.count(value) + 1) / (len(everywhere) + 1)
+    # The turns of a conversation go together, and the first conversation only picks the value.
+    return value if usual_share ** (len(turns.by(CONVERSATION)) - 1) <= _CHANCE else None
