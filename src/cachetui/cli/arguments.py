@@ -40,7 +40,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
             name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", parents=parents
         )
 
-    parser.set_defaults(since=None, until=None, where=None, server=None)
+    parser.set_defaults(since=None, until=None, where=None, server=None, metrics=None)
     served, screen = argparse.ArgumentParser(add_help=False), argparse.ArgumentParser(add_help=False)
     served.add_argument("--server", choices=SERVERS, help="the self-hosted server, where its responses do not say")
     logs = argparse.ArgumentParser(add_help=False, parents=[served])
@@ -58,12 +58,15 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     )
     screen.add_argument("--theme", metavar="NAME", help="dark, light, high-contrast or your own; it is remembered")
 
-    tail = command("tail", "follow files and folders in the terminal UI", logs, screen)
+    metrics = argparse.ArgumentParser(add_help=False)
+    metrics.add_argument("--metrics", metavar="URL", help="a server's Prometheus metrics, or a file of them")
+
+    tail = command("tail", "follow files and folders in the terminal UI", logs, screen, metrics)
     tail.add_argument("--alert", action="store_true", help="ring before a costly entry expires, and on a costly break")
-    command("open", "open logs or archives in the terminal UI (same as: cachetui PATH)", logs, screen)
+    command("open", "open logs or archives in the terminal UI (same as: cachetui PATH)", logs, screen, metrics)
     command("demo", "play a synthetic sample as if it were live", screen)
 
-    report = command("report", "print totals, causes and advice", logs)
+    report = command("report", "print totals, causes and advice", logs, metrics)
     report.add_argument("--by", metavar="KEY", help="add the totals for each value of a key")
     form = report.add_mutually_exclusive_group()
     form.add_argument("--csv", action="store_true", help="one row a turn, or with --by one a group")

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from cachetui.cli.own_sessions import own_sessions
 from cachetui.display import safe
 from cachetui.engine.loader import cores
+from cachetui.engine.metrics import read_metrics
 from cachetui.engine.reading import read_logs
 from cachetui.errors import UsageError
 
@@ -30,10 +31,11 @@ def run_report(options: Namespace) -> int:
     if options.share and options.by:
         raise UsageError("--share holds no names, so it cannot be grouped with --by")
     with _chosen(options) as findings:
+        reading = read_metrics(options.metrics) if options.metrics and not (options.share or options.csv) else None
         if options.json:
             from cachetui.report.json_report import json_report
 
-            sys.stdout.buffer.write(json_report(findings, options.by))
+            sys.stdout.buffer.write(json_report(findings, options.by, reading))
         elif options.csv:
             from cachetui.report.csv_report import csv_report
 
@@ -47,7 +49,7 @@ def run_report(options: Namespace) -> int:
             from cachetui.report.text_report import text_report
 
             console = _console()
-            _show(console, text_report(findings, console.width, options.by))
+            _show(console, text_report(findings, console.width, options.by, reading))
     return 0
 
 

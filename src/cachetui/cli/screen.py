@@ -14,6 +14,7 @@ from cachetui.cli.own_sessions import own_sessions
 from cachetui.engine.index import Index
 from cachetui.engine.live import Live
 from cachetui.engine.loader import cores
+from cachetui.engine.metrics import MetricsWatcher
 from cachetui.engine.pipes import STANDARD_INPUT, followable, seekable
 from cachetui.engine.reading import require_a_log
 from cachetui.engine.session import Session
@@ -55,12 +56,15 @@ def _run(options: Namespace, paths: list[str], *, follow: bool, demo: bool = Fal
             raise UsageError("the UI needs a terminal; `cachetui report` prints the same findings")
         live = Live(roots, session, follow=follow, workers=cores())
         stack.callback(live.stop)
+        if metrics := options.metrics and MetricsWatcher(options.metrics):  # a thread, so only once workers are forked
+            stack.callback(metrics.stop)
 
         os.environ.setdefault("TEXTUAL_FPS", "120")  # a key press paints the list, and then its page a frame later
         from cachetui.ui.app import CacheTUI  # only now, so that the logs are read while Textual loads
 
         source = "demo: synthetic traffic" if demo else " ".join(paths) or "your sessions"
-        app = CacheTUI(live, source, filter_of(options), theme=options.theme, alert=getattr(options, "alert", False))
+        alert = getattr(options, "alert", False)
+        app = CacheTUI(live, source, filter_of(options), theme=options.theme, alert=alert, metrics=metrics)
         _keep_keys_responsive()
         app.run()
     return app.return_code or 0

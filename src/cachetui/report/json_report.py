@@ -5,23 +5,26 @@ from datetime import UTC, datetime
 from typing import Any, overload
 
 from cachetui.analysis.summary.breakdown import breakdown
+from cachetui.analysis.summary.capacity import capacity_of
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.summary.onset import onset_of
 from cachetui.analysis.summary.waiting import extra_wait
 from cachetui.analysis.turn import Turn
 from cachetui.display import encodable
+from cachetui.engine.metrics import Reading
 from cachetui.explain.plan import Advice, fix_for, plan_of
 from cachetui.report import results
+from cachetui.report.server_results import capacity_result, metrics_result
 
 _NOTHING = results.Fields[Any]({})
 
 
-def json_report(findings: Findings, by: str | None = None) -> bytes:
-    return analysis_of(findings, by).to_json() + b"\n"
+def json_report(findings: Findings, by: str | None = None, reading: Reading | None = None) -> bytes:
+    return analysis_of(findings, by, reading).to_json() + b"\n"
 
 
-def analysis_of(findings: Findings, by: str | None = None) -> results.Analysis:
+def analysis_of(findings: Findings, by: str | None = None, reading: Reading | None = None) -> results.Analysis:
     names, plan = _file_names(findings), plan_of(findings)
     return results.Analysis(
         version=results.VERSION,
@@ -39,6 +42,8 @@ def analysis_of(findings: Findings, by: str | None = None) -> results.Analysis:
         plan=results.Plan(usd(plan.leaves_usd), usd(plan.a_month(plan.leaves_usd))),
         problems=tuple(results.Problem(encodable(file), line, message) for file, line, message in findings.problems),
         groups=tuple(groups_of(findings, by)) if by else (),
+        capacity=capacity_result(capacity_of(findings), reading),
+        metrics=metrics_result(reading),
     )
 
 
@@ -111,6 +116,8 @@ def _turn(turn: Turn, names: list[str], tags: dict[str, str]) -> results.Turn:
         provider_diagnosis=call.diagnosis,
         extra_wait_s=extra_wait(turn),
         tags=results.Fields(tags) if tags else _NOTHING,
+        prefill_s=call.prefill,
+        queue_s=call.queued,
     )
 
 

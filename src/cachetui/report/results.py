@@ -106,6 +106,8 @@ class Turn(Address, frozen=True):
     provider_diagnosis: str | None
     extra_wait_s: float | None
     tags: Mapping[str, str]
+    prefill_s: float | None
+    queue_s: float | None
 
 
 class Failure(Address, frozen=True):
@@ -165,6 +167,31 @@ class Problem(Result, frozen=True):
     message: str
 
 
+class CurvePoint(Result, frozen=True):
+    tokens: int
+    hit_rate: float
+
+
+class Capacity(Result, frozen=True):
+    ceiling: float
+    curve: tuple[CurvePoint, ...]
+    server: str | None
+    block_tokens: int
+    needed_tokens: int | None
+    needed_slots: int
+    present_tokens: int | None
+    present_is_estimate: bool
+
+
+class Metrics(Result, frozen=True):
+    server: str | None = None
+    hit_rate: float | None = None
+    cache_tokens: int | None = None
+    first_token_s: float | None = None
+    queue_s: float | None = None
+    note: str | None = None
+
+
 class Analysis(Result, frozen=True):
     version: int
     totals: Totals
@@ -177,6 +204,8 @@ class Analysis(Result, frozen=True):
     plan: Plan
     problems: tuple[Problem, ...]
     groups: tuple[Group, ...]
+    capacity: Capacity | None
+    metrics: Metrics | None
 
     def __repr__(self) -> str:
         """The default would print every turn."""

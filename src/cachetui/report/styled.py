@@ -75,9 +75,9 @@ def caching_balance(findings: Findings) -> tuple[str, str] | None:
 
 
 def peak_rate(findings: Findings) -> str | None:
-    if findings.has_only_sums or not (peaks := findings.peak_per_minute):
+    counts = {turn.rules.reads_count_to_limit for turn in findings.billed if not turn.rules.self_hosted}
+    if not counts or findings.has_only_sums or not (peaks := findings.peak_per_minute):
         return None
-    counts = {turn.rules.reads_count_to_limit for turn in findings.billed}
     which = "depends on the model" if len(counts) > 1 else "is the first" if counts.pop() else "is usually the second"
     return (
         f"Peak input a minute: {tokens(peaks[0])} tokens with cache reads, {tokens(peaks[1])} without. "

@@ -7,17 +7,20 @@ from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
+from cachetui.analysis.summary.capacity import capacity_of
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.summary.waiting import NOTICEABLE, extra_wait
 from cachetui.analysis.verdict.causes import Compacted
 from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.display import dollars, span, tokens
+from cachetui.engine.metrics import Reading
 from cachetui.explain.explanation import Remark, explain_advice, explain_cause, explain_outcome
 from cachetui.explain.notes import failed_calls, notes
 from cachetui.explain.onset import when_and_where
 from cachetui.explain.plan import plan_of
 from cachetui.report import spending, styled
+from cachetui.report.server_report import server_lines, server_title
 from cachetui.report.styled import heading, line, more
 
 _CAUSES_SHOWN, _REFUSALS_SHOWN, _PROBLEMS_SHOWN = 10, 5, 20
@@ -25,7 +28,9 @@ _INDENT = 11
 _EXCUSE_SHOWN = 0.05  # of the tokens paid for
 
 
-def text_report(findings: Findings, width: int, by: str | None = None) -> Iterator[RenderableType]:
+def text_report(
+    findings: Findings, width: int, by: str | None = None, reading: Reading | None = None
+) -> Iterator[RenderableType]:
     totals = findings.totals
     yield styled.summary(styled.summary_parts(findings))
     counts = zip(("read", "written", "uncached", "output"), totals[1:5], strict=True)
@@ -42,6 +47,7 @@ def text_report(findings: Findings, width: int, by: str | None = None) -> Iterat
             yield from _cause(findings, group, width - _INDENT)
         yield from more(len(findings.causes) - _CAUSES_SHOWN)
     yield from _failures(findings)
+    yield from _server(findings, reading, width)
     yield from _plan(findings)
     if not by:
         yield from spending.costliest_conversations(findings)
@@ -86,7 +92,7 @@ def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[Render
         explanation = replace(explanation, remarks=(pointer, *explanation.remarks[1:]))
     details = [styled.extent(group), *[f"{tokens(group.lost_tokens)} tokens"] * bool(group.lost_usd)]
     if (waited := sum(extra_wait(each) or 0 for each in group.turns)) >= NOTICEABLE:
-        details.append(f"{span(waited)} of waiting")
+        details.append(f"{span(waited)} of {'prefill' if group.example.call.prefill else 'waiting'}")
     style = "good" if reason.cause is Compacted else "break"
     yield line((f"{styled.loss(group):>9}  {explanation.title}", style), (f"  {' · '.join(details)}", "muted"))
     if words := when_and_where(group.in_order, findings):
@@ -94,6 +100,13 @@ def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[Render
     yield _unbroken(line(" " * _INDENT, (explanation.source, "muted")))
     yield _indented(styled.statement(explanation))
     yield from map(_indented, (*styled.evidence_lines(explanation, width), *styled.remark_lines(explanation)))
+
+
+def _server(findings: Findings, reading: Reading | None, width: int) -> Iterator[RenderableType]:
+    capacity = capacity_of(findings)
+    if lines := server_lines(capacity, reading, width - 2):
+        yield heading(server_title(capacity, reading))
+        yield from (line("  ") + each for each in lines)
 
 
 def _plan(findings: Findings) -> Iterator[RenderableType]:

@@ -19,6 +19,7 @@ from cachetui.analysis.summary.keys import BUILT_IN, tag_names
 from cachetui.analysis.summary.narrowing import narrowed
 from cachetui.display import safe
 from cachetui.engine.live import Live, Update
+from cachetui.engine.metrics import MetricsWatcher
 from cachetui.errors import UsageError
 from cachetui.filters import NO_FILTER, Filter
 from cachetui.ui import themes
@@ -43,12 +44,14 @@ class CacheTUI(App[None]):
         *,
         theme: str | None = None,
         alert: bool = False,
+        metrics: MetricsWatcher | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._colourless = bool(os.environ.get("NO_COLOR"))
         super().__init__(ansi_color=self._colourless or None)
         self.main = MainScreen(source, clock if live.follows else None, wanted)
         self._live, self._clock, self._wants_alerts = live, clock, alert
+        self._metrics = metrics
         self._alerts: Alerts | None = None
         self._newest: Scene | None = None
         self._themes, self._broken_themes = themes.load_themes()
@@ -78,8 +81,9 @@ class CacheTUI(App[None]):
         if sys.platform != "win32" and not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP):  # leave the terminal as it was found
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
-        if self._live.follows:
+        if self._live.follows or self._metrics:
             self.set_interval(1, self.tick)
+            self.tick()
         threading.Thread(target=self._read_logs, daemon=True).start()
 
     def on_unmount(self) -> None:
@@ -104,7 +108,7 @@ class CacheTUI(App[None]):
                 self._ring()
 
     def tick(self) -> None:
-        self.main.tick()
+        self.main.tick(self._metrics.latest if self._metrics else None)
         self._ring()
 
     def _ring(self) -> None:

@@ -7,6 +7,7 @@ from rich.text import Text
 from textual import events, work
 from textual.message import Message
 
+from cachetui.analysis.summary.capacity import capacity_of
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import leading_cause
 from cachetui.errors import UnreadableError
@@ -20,6 +21,7 @@ from cachetui.ui.pages.layers import layers
 from cachetui.ui.pages.page import Fold, Page, Row, Target, View
 from cachetui.ui.pages.problems import problems
 from cachetui.ui.pages.profile import profile
+from cachetui.ui.pages.server import server
 from cachetui.ui.pages.why import why
 
 PAGES: dict[str, Callable[[View], Page]] = {
@@ -30,6 +32,7 @@ PAGES: dict[str, Callable[[View], Page]] = {
     "Advice": advice,
     "Notes": problems,
     "Profile": profile,
+    "Server": server,
 }
 _REPLAN_AFTER = 1.25  # times as many turns
 _ROOMY = 90  # cells, from which a rule runs between the tabs
@@ -56,7 +59,8 @@ class Detail(RowList):
 
     @property
     def tabs(self) -> list[str]:
-        return list(PAGES)
+        has_a_server = self.view and (self.view.reading or capacity_of(self.view.findings))
+        return [tab for tab in PAGES if has_a_server or tab != "Server"]
 
     def fold(self, branch: Fold) -> None:
         self._flipped ^= {branch}

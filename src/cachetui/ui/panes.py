@@ -12,6 +12,7 @@ from textual.widgets import Input
 
 from cachetui.analysis.summary.groups import costliest_break
 from cachetui.analysis.turn import Turn
+from cachetui.engine.metrics import Reading
 from cachetui.filters import Filter
 from cachetui.report.styled import line
 from cachetui.ui import chrome
@@ -62,6 +63,7 @@ class Panes(Screen[None]):
         self._following = clock is not None
         self._steered = False  # the user has chosen a turn
         self._seen = 0
+        self._reading: Reading | None = None
         self._pinned: Turn | None = None
 
     def compose(self) -> ComposeResult:
@@ -104,7 +106,10 @@ class Panes(Screen[None]):
                 wanted = await to_thread(costliest_break, scene.period.judged)
             self._stage(scene, wanted)
 
-    def tick(self) -> None:
+    def tick(self, reading: Reading | None) -> None:
+        if reading != self._reading:
+            self._reading = reading
+            self._show_selected()
         self.conversations.tick()
         if self.detail.tab == "Layers":
             self.detail.refresh()
@@ -144,7 +149,9 @@ class Panes(Screen[None]):
             entry = self.conversations.selected
             chosen = scene.of(entry)
             period = chosen if scene.scope.grouping else scene.period
-            self.detail.show(View(scene.update.findings, period, chosen, turn, self._pinned, self._clock))
+            self.detail.show(
+                View(scene.update.findings, period, chosen, turn, self._pinned, self._clock, self._reading)
+            )
             self.conversations.refresh()
             self._refresh_bars()
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from cachetui.analysis.summary.capacity import capacity_of
 from cachetui.analysis.summary.findings import CONVERSATION, Findings
 from cachetui.analysis.summary.keys import BUILT_IN, Key, sample_of, tag_names
 from cachetui.analysis.summary.narrowing import narrowed
@@ -91,7 +92,7 @@ def scene_of(update: Update, scope: Scope, now: float | None) -> Scene:
     split: Split = Key(scope.grouping, period.library) if scope.grouping else CONVERSATION
     # The screen's own thread will want these.
     _ = period.totals, period.refused, period.judged, period.turns.largest_prompt, period.turns.by(split)
-    _ = [turns.tally for turns in timeline.values()], update.findings.conversations
+    _ = [turns.tally for turns in timeline.values()], update.findings.conversations, capacity_of(update.findings)
     story = story_of(timeline, step, scope.stretch, now)
     return Scene(update, scope, step, timeline, story, period, split, _listing(period.billed, split, scope))
 

@@ -12,6 +12,7 @@ from cachetui.analysis.diff.inspection import Inspection, inspect
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
+from cachetui.engine.metrics import Reading
 from cachetui.explain.plan import NO_PLAN, Plan
 from cachetui.report.styled import line
 
@@ -73,6 +74,7 @@ class View:
     turn: Turn | None
     pinned: Turn | None
     clock: Callable[[], float] | None  # None in an archive
+    reading: Reading | None = None  # of the server's metrics
     width: int = 0
     flipped: frozenset[Fold] = frozenset()  # by the user, from how they open
     plan: Plan = NO_PLAN  # the latest that was worked out, which may be of earlier findings
