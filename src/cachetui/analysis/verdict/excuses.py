@@ -96,7 +96,8 @@ def _estimate(facts: Facts, reasons: list[Reason], left: int) -> int:
 
 def _lag(facts: Facts, reasons: list[Reason], left: int) -> int:
     trails = facts.turn.bill.read and left <= facts.turn.rules.lag
-    return left if trails and not facts.changes and not any(reason.foreseen for reason in reasons) else 0
+    is_proven = any(reason.foreseen and reason.confidence == "proven" for reason in reasons)
+    return left if trails and not facts.changes and not is_proven else 0
 
 
 def _doubled(facts: Facts, reasons: list[Reason], left: int) -> int:
