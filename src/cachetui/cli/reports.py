@@ -56,7 +56,8 @@ def run_report(options: Namespace) -> int:
 def run_profile(options: Namespace) -> int:
     with _chosen(options) as findings:
         from cachetui.analysis.profile import profile_of
-        from cachetui.report.profile_report import profile_json, profile_text
+        from cachetui.report.profile_json import profile_json
+        from cachetui.report.profile_report import profile_text
 
         if options.json:
             sys.stdout.buffer.write(profile_json(profile_of(findings)))
