@@ -5,6 +5,7 @@ import json
 import random
 from contextlib import suppress
 
+import captures
 import formats
 import pytest
 from apis import (
@@ -186,6 +187,7 @@ CALLS = {
     "anthropic-compatible": (call(MESSAGES, CLAUDE_REQUEST | {"model": "glm"}, {"usage": claude_usage(1)}), None),
     "chat": (call(LOCAL, CHAT_REQUEST, {"choices": [{"message": CHAT_REPLY}], "usage": CHAT_USAGE}), None),
     "chat, streamed": (call(LOCAL, CHAT_REQUEST, CHAT_EVENTS), sse),
+    "completions": (call("/v1/completions", {"model": "m", "prompt": "Hi"}, {"usage": CHAT_USAGE}), None),
     "llama.cpp": (call(LOCAL, CHAT_REQUEST, {"timings": {"cache_n": 1, "prompt_n": 2, "prompt_ms": 3.5}}), None),
     "ollama, streamed": (call("/api/chat", CHAT_REQUEST, [OLLAMA | {"done": False}, OLLAMA]), json_lines),
     "responses": (call(RESPONSES, RESPONSES_REQUEST, RESPONSE), None),
@@ -226,6 +228,8 @@ def _records():
         "a paired response": ("PairedLog", {"type": "response", "id": 0, "time": 5, "status": 200, "response": reply}),
         "har": ("Har", json.loads(formats.har([line]))["log"]["entries"][0] | {"timings": {"wait": 1}}),
         "litellm": ("LiteLLM", first(formats.litellm) | failed),
+        "bedrock": ("Bedrock", captures.invocations([line])[0] | {"identity": {"arn": "a"}, "requestMetadata": {}}),
+        "vcr": ("Vcr", json.loads(captures.vcrpy_json([line]))["interactions"][0]),
     }
 
 
@@ -294,7 +298,7 @@ def test_a_wrong_shape_raises_only_a_value_error(name):
     assert 0 < len(list(filter(None, read))) < len(records)
 
 
-@pytest.mark.parametrize("name", [*CALLS, *RECORDS])
+@pytest.mark.parametrize("name", [name for name in (*CALLS, *RECORDS) if name != "vcr"])  # a cassette has no lines
 def test_each_damaged_line_is_read_or_reported(report, tmp_path, name):
     sound, *damaged = mutants(name)
     records = [sound, *random.Random(name).sample(damaged, min(150, len(damaged)))]
