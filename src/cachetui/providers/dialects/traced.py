@@ -1,28 +1,30 @@
 """Prompts as tracing libraries write them down, whichever API they went to.
 
 One application often mixes their shapes, so each part is known by its type, and becomes the block that it stands for.
+No shape is refused: the usage beside it must still count.
 """
 
 from collections.abc import Iterator
 from itertools import takewhile
 
+from msgspec import Raw
+
 from cachetui.ingest.exchange import ABSENT, Body, Json
-from cachetui.ingest.formats.traces.content import parsed
+from cachetui.ingest.formats.traces.content import object_in, parsed
 from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
 from cachetui.providers.dialects.anthropic import thinking_mode
 from cachetui.providers.dialects.dialect import Settings, kind_of, listed, marker_on
 from cachetui.providers.dialects.openai import OpenAI
 from cachetui.providers.dialects.openai_chat import is_instruction
-from cachetui.providers.shapes import Object, as_array, as_object, as_objects, member
+from cachetui.providers.shapes import Object, member
 
 _ROLES = {"model": "assistant", "ai": "assistant", "human": "user", "tool": "user", "function": "user"}
 _MEDIA = ("blob", "uri", "file")
 
 
 def _cut_tools(tools: Json) -> Iterator[Item]:
-    for index, listed_tool in enumerate(as_array(tools)):
-        tool = as_object(parsed(listed_tool))
+    for index, tool in enumerate(_objects(tools)):
         if not tool.get("defer_loading"):
             yield Item(f"[{index}]", "tools", Kind.TOOL, _without_options(tool), _marker(tool))
 
@@ -32,7 +34,7 @@ def _cut_system(system: Json) -> list[Item]:
 
 
 def _cut_message(value: Json) -> list[Item]:
-    message = as_object(value)
+    message = value if type(value) is dict else {"content": value}
     named, key = str(message.get("role")), "parts" if "parts" in message else "content"
     role = _ROLES.get(named, named)
     if "tool_call_id" in message:
@@ -40,7 +42,7 @@ def _cut_message(value: Json) -> list[Item]:
     else:
         items = _cut_parts(message.get(key), role, f".{key}")
     if not any(item.kind is Kind.TOOL_USE for item in items):  # LangChain has them in both places
-        for index, call in enumerate(as_objects(message.get("tool_calls"))):
+        for index, call in enumerate(_objects(message.get("tool_calls"))):
             items.append(Item(f".tool_calls[{index}]", role, Kind.TOOL_USE, _call(call)))
     if items and (lifetime := _own_marker(message)) is not None:
         items[-1].lifetime = lifetime
@@ -71,13 +73,21 @@ def _block(part: Object) -> tuple[Kind, Json]:
 
 
 def _call(call: Object) -> Object:
-    function = as_object(call.get("function") or call)
+    function = object_in(call.get("function")) or call
     name, arguments = _first(function, "name", "toolName"), _first(function, "arguments", "input", "args")
     return {"type": "tool_use", "id": _first(call, "id", "toolCallId"), "name": name, "input": arguments}
 
 
 def _result(call: Json, content: Json) -> Object:
     return {"type": "tool_result", "tool_use_id": call, "content": content}
+
+
+def _objects(values: Json) -> list[Object]:
+    return [object_in(each) or {"name": each} for each in values] if type(values) is list else []
+
+
+def _is_instruction(message: Raw) -> bool:
+    return memoryview(message)[:1] == b"{" and is_instruction(message)
 
 
 def _first(part: Object, *keys: str) -> Json:
@@ -94,8 +104,8 @@ def _own_marker(part: Object) -> int | None:
     if type(options := part.get("providerOptions")) is dict:
         for each in options.values():
             if marker := member(each, "cacheControl") or member(each, "cache_control") or member(each, "cachePoint"):
-                return lifetime_of(marker)
-    return lifetime_of(part.get("cache_control"))
+                return lifetime_of(object_in(marker))
+    return lifetime_of(object_in(part.get("cache_control")))
 
 
 def _without_options(part: Object) -> Object:
@@ -110,7 +120,7 @@ class Traced(OpenAI):
         if body.system is not ABSENT:
             system, lead = Section(SYSTEM, "system", (body.system,), _cut_system), []
         else:
-            lead = list(takewhile(is_instruction, messages))
+            lead = list(takewhile(_is_instruction, messages))
             system = Section(SYSTEM, "messages", lead, _cut_message, 0)
         return [tools, system, Section(MESSAGES, "messages", messages[len(lead) :], _cut_message, len(lead))]
 

@@ -27,8 +27,6 @@ class Logfire(GenAi):
         if type(took := get("duration")) is float and record.started and 0 < took < record.started:
             record.started, record.duration = record.started - took, took
         super().fill(exchange, record)
-        if get("code.filepath") and get("code.lineno"):
-            exchange.call_site = f"{get('code.filepath')}:{get('code.lineno')}"
 
 
 class PydanticAi(GenAi):
