@@ -13,6 +13,8 @@ def typed(value):
         return {"arrayValue": {"values": [typed(each) for each in value]}}
     if isinstance(value, dict):
         return {"kvlistValue": {"values": keyed(value)}}
+    if value is None:
+        return {}
     if type(value) is int:
         return {"intValue": str(value)}
     return {{str: "stringValue", bool: "boolValue", float: "doubleValue"}[type(value)]: value}
@@ -95,6 +97,11 @@ def billed(lines):
 
 def totals(report):
     return {key: report["totals"][key] for key in ("turns", "read", "write", "uncached")}
+
+
+def causes(report):
+    """By the number of the turn: a line holds many."""
+    return {number: turn["cause"] for number, turn in enumerate(report["turns"], 1) if turn["cause"]}
 
 
 def blocks(content):
