@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cachetui.analysis.diff.overlap import Overlap, common_length
+from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.diff.patterns import NO_PASSAGE, Passage, shared_text, surviving_share
 from cachetui.analysis.diff.texts import Texts, name_of, text_of
 from cachetui.analysis.diff.values import Spot, first_difference
@@ -39,9 +39,8 @@ class Differ:
         self._overlap, self._old, self._new = overlap, old, new
 
     def __iter__(self) -> Iterator[Difference]:
-        for layer, (old, new) in enumerate(zip(self._overlap.old, self._overlap.new, strict=True)):
-            same = common_length(old, new)
-            yield from self._in_layer(layer, old[same:], new[same:])
+        for layer, fork in enumerate(self._overlap.forks):
+            yield from self._in_layer(layer, fork.gone, fork.come)
 
     def _in_layer(self, layer: int, old: list[Block], new: list[Block]) -> Iterator[Difference]:
         if not old and (layer == MESSAGES or not new):
@@ -56,7 +55,7 @@ class Differ:
         relocated: dict[int, str | None] = {
             digest: "reordered" if left[digest] == arrived[digest] else "moved" for digest in left.keys() & arrived
         }
-        same = len(self._overlap.new[layer]) - len(new)
+        same = self._overlap.forks[layer].same.depth
         for _, a, b, c, d in codes:
             gone, come = old[a:b], new[c:d]
             counts_as = _true_layer(gone[0] if gone else come[0]) if layer == MESSAGES else None
@@ -124,8 +123,9 @@ class Differ:
 
     def _moved_on(self, layer: int, text: str, place: Block) -> float:
         """The share of a text that now stands in the newest long block, as a document that follows the question."""
-        known = {block.digest for block in self._overlap.old[layer]}
-        later = (block for block in reversed(self._overlap.new[layer][place.depth :]) if block.digest not in known)
+        same, gone, come = self._overlap.forks[layer]
+        known = {block.digest for block in gone}
+        later = (block for block in reversed(come[place.depth - same.depth :]) if block.digest not in known)
         block = next((block for block in later if block.size >= LONG and block.kind.is_text), None)
         share = surviving_share(text, text_of(self._new.item(layer, block).value)) if block else 0
         return share if share >= MOSTLY else 0

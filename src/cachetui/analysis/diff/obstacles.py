@@ -47,6 +47,8 @@ def _is_the_same_fault(one: Difference, other: Difference) -> bool:
 
 
 def _resent_behind(difference: Difference, overlap: Overlap) -> int:
-    old = {block.digest for blocks in overlap.old[difference.layer :] for block in blocks}
-    behind = [overlap.new[difference.layer][difference.depth :], *overlap.new[difference.layer + 1 :]]
-    return sum(block.size for blocks in behind for block in blocks if block.digest in old)
+    own, *later = forks = overlap.forks[difference.layer :]
+    old = {block.digest for fork in forks for block in fork.gone}
+    behind = [own.come[max(0, difference.depth - own.same.depth) :], *(fork.come for fork in later)]
+    moved = sum(block.size for blocks in behind for block in blocks if block.digest in old)
+    return moved + sum(fork.same.weight for fork in later)

@@ -1,39 +1,60 @@
 """What two prompts have in common, from hashes alone."""
 
-from bisect import bisect_left
+from functools import cached_property
+from typing import NamedTuple
 
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.providers.blocks import Block
-from cachetui.providers.call import MESSAGES
+from cachetui.providers.call import LAYERS, MESSAGES
 
 _ALIKE_SHARE = 0.99  # so that a block that is the same outranks one that is alike
 _ENDS = 2  # samples of a block that has no others; either stands for all of it
 
 
-class Overlap:
-    __slots__ = ("alike", "common", "index", "layer", "new", "of_preamble", "old", "resent")
+class Fork(NamedTuple):
+    """One layer of two prompts."""
 
-    def __init__(self, old: Prompt, new: Prompt, tree: Tree, new_layers: list[list[Block]] | None = None) -> None:
-        self.new = new_layers or new.layers(tree)
-        self.old = [*self.new[:MESSAGES], tree.chain(old.last)] if old.head is new.head else old.layers(tree)
+    same: Block  # the last that both have, with all before it
+    gone: list[Block]  # the old prompt's behind that
+    come: list[Block]  # and the new one's
+
+
+class Overlap:
+    """It costs as much as there is that differs, however long the history that the two share."""
+
+    def __init__(self, old: Prompt, new: Prompt, tree: Tree) -> None:
+        self._tree = tree
+        self.forks = [_fork(old.end_of(layer), new.end_of(layer), tree) for layer in range(len(LAYERS))]
         self.layer: int | None = None  # of the divergence; None if the old prompt is a prefix of the new
         self.index = 0
         self.common = 0  # the weight before the divergence
         self.resent = 0  # the weight of the blocks behind it that the old prompt had too
         self.alike = 0.0  # and of those that look like edits of its blocks
         self.of_preamble = 0.0  # the part of the score that tools and system make up
-        for layer, (before, after) in enumerate(zip(self.old, self.new, strict=True)):
+        for layer, (same, gone, come) in enumerate(self.forks):
             if layer == MESSAGES:
                 self.of_preamble = self.score
-            same = common_length(before, after)
             if self.layer is None:
-                self.common += after[same - 1].weight if same else 0
-                if same < len(before) or (same < len(after) and layer != MESSAGES):
-                    self.layer, self.index = layer, same
+                self.common += same.weight
+                if gone or (come and layer != MESSAGES):
+                    self.layer, self.index = layer, same.depth
             else:
-                self.resent += after[same - 1].weight if same else 0
-            if same < len(before):
-                self._match(before[same:], after[same:])
+                self.resent += same.weight
+            if gone:
+                self._match(gone, come)
+
+    @cached_property
+    def old(self) -> list[list[Block]]:
+        """Every block of each layer."""
+        return [[*shared, *fork.gone] for shared, fork in zip(self._shared, self.forks, strict=True)]
+
+    @cached_property
+    def new(self) -> list[list[Block]]:
+        return [[*shared, *fork.come] for shared, fork in zip(self._shared, self.forks, strict=True)]
+
+    @cached_property
+    def _shared(self) -> list[list[Block]]:
+        return [self._tree.chain(fork.same) for fork in self.forks]
 
     @property
     def score(self) -> float:
@@ -43,8 +64,8 @@ class Overlap:
         """The old block there and the new. One is None where its layer has ended."""
         if self.layer is None:
             return None, None
-        old, new = self.old[self.layer], self.new[self.layer]
-        return old[self.index] if self.index < len(old) else None, new[self.index] if self.index < len(new) else None
+        _, gone, come = self.forks[self.layer]
+        return gone[0] if gone else None, come[0] if come else None
 
     def _match(self, before: list[Block], after: list[Block]) -> None:
         unclaimed = {block.digest: block for block in before}
@@ -62,6 +83,14 @@ class Overlap:
                     self.alike += _ALIKE_SHARE * min(share * block.size, max(found))
 
 
-def common_length(old: list[Block], new: list[Block]) -> int:
-    """A key stands for all before it, so the end of the common part can be found by halving."""
-    return bisect_left(range(min(len(old), len(new))), True, key=lambda index: old[index].key != new[index].key)
+def _fork(old: Block, new: Block, tree: Tree) -> Fork:
+    """A key stands for all before it, so two chains are the same from where they first meet."""
+    gone, come = [], []
+    while old.key != new.key:
+        if old.depth > new.depth:
+            gone.append(old)
+            old = tree[old.parent]
+        else:
+            come.append(new)
+            new = tree[new.parent]
+    return Fork(new, gone[::-1], come[::-1])

@@ -69,12 +69,14 @@ class Texts:
 
     def _sections(self, layer: int) -> Iterator[Section]:
         """A continuation's prompt is spread over the requests and replies before it."""
+        if layer != MESSAGES and not DIALECTS[self.turn.call.route.dialect].continuation_keeps_head:
+            yield self._own_sections()[layer]
+            return
         thread = [self]
         while parent := thread[-1].turn.parent:
             thread.append(Texts(parent, self._library))
         if layer != MESSAGES:
-            keeps_head = DIALECTS[self.turn.call.route.dialect].continuation_keeps_head
-            yield thread[-1 if keeps_head else 0]._own_sections()[layer]
+            yield thread[-1]._own_sections()[layer]
             return
         for texts in reversed(thread):
             yield texts._own_sections()[MESSAGES]

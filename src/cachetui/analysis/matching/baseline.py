@@ -34,8 +34,7 @@ class Baselines:
                 owners[block.digest] = turn
                 block = self._tree[block.parent]
         else:
-            layers = match.overlap.new if match and match.overlap else prompt.layers(self._tree)
-            for blocks in layers[MESSAGES:] if prompt.head.content in self._latest else layers:
+            for blocks in self._brought(prompt, match):
                 for block in blocks:
                     owners[block.digest] = turn
                     for sample in block.samples:
@@ -48,6 +47,14 @@ class Baselines:
         del waiting[:-_WAITING_KEPT]
         preamble, model = prompt.head.content, prompt.head.model
         self._latest[preamble] = self._latest[model] = self._latest[preamble, model] = turn
+
+    def _brought(self, prompt: Prompt, match: Match | None) -> list[list[Block]]:
+        """The blocks that a prompt is the latest to bring, where it does more than append."""
+        fork = match.overlap.forks[MESSAGES] if match and match.overlap and match.continues else None
+        messages = fork.come if fork and not fork.gone else self._tree.chain(prompt.last)
+        if prompt.head.content in self._latest:
+            return [messages]
+        return [self._tree.chain(prompt.head.tools), self._tree.chain(prompt.head.system), messages]
 
     def _stop_waiting(self, match: Match) -> None:
         waiting = self._waiting.get(match.prompt.last.key, [])
@@ -75,7 +82,7 @@ class Baselines:
     def _most_shared(self, request: Request, prompt: Prompt, previous: Turn | None) -> Match | None:
         layers, session = prompt.layers(self._tree), request.session
         overlaps = {
-            turn: Overlap(turn.prompt, prompt, self._tree, layers)
+            turn: Overlap(turn.prompt, prompt, self._tree)
             for turn in self._candidates(prompt, layers, previous)
             if turn and turn.prompt
         }

@@ -21,7 +21,8 @@ from cachetui.analysis.thresholds import (
     VISIBLE_CHANGE_SHARE,
 )
 from cachetui.analysis.turn import Request, Turn
-from cachetui.analysis.verdict.facts import Facts, Symptom
+from cachetui.analysis.verdict.facts import Facts, Signs, Symptom
+from cachetui.analysis.verdict.histories import Histories
 from cachetui.analysis.verdict.openings import with_stable_text
 from cachetui.analysis.verdict.signs import marking_of, signs_of
 from cachetui.analysis.verdict.sizes import never_cached, resent_of, shortfall_of
@@ -36,7 +37,7 @@ _LAYERS = Part.TOOLS, Part.SYSTEM, Part.MESSAGES
 class Gatherer:
     def __init__(self, tree: Tree, changes: Changes) -> None:
         self._tree, self._changes = tree, changes
-        self._repeats = Repeats(tree)
+        self._repeats, self._histories = Repeats(tree), Histories(tree)
 
     def change(self, request: Request, match: Match) -> Change | None:
         """Rereads both prompts, where their divergence can have cost anything."""
@@ -104,14 +105,14 @@ class Gatherer:
         if resent >= EXACT_NOISE:
             return self._in_detail(facts, match, change)
         if turn.reuse and shortfall > FRAMING and forecast.exact:  # too small to name, but it may explain a larger one
-            return replace(facts, signs=signs_of(turn, match, self._tree, self._changes))
+            return replace(facts, signs=self._signs(turn, match))
         return facts
 
     def _in_detail(self, facts: Facts, match: Match, change: Change | None) -> Facts:
         turn = facts.turn
         facts = replace(facts, marking=marking_of(turn, match.turn, self._tree))
         if facts.shortfall:
-            facts = replace(facts, signs=signs_of(turn, match, self._tree, self._changes))
+            facts = replace(facts, signs=self._signs(turn, match))
         if not turn.continues and turn.prompt:
             return with_stable_text(facts, turn.prompt, match, change)
         if change and facts.marking.last_before and match.shared >= facts.marking.last_before:
@@ -121,6 +122,9 @@ class Gatherer:
             return facts
         name = facts.changes[0].pattern if facts.changes else "shortfall" if facts.shortfall else "not cached"
         return replace(facts, symptoms=(Symptom(name, HABIT_TURNS, HABIT_SHARE),))
+
+    def _signs(self, turn: Turn, match: Match) -> Signs:
+        return signs_of(turn, match, self._tree, self._changes, self._histories)
 
     def _echo(self, turn: Turn, match: Match) -> tuple[int, Place] | None:
         """The tokens of the baseline's reply that went unread, if the client did not send it back as it came."""

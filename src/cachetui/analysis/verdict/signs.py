@@ -11,6 +11,7 @@ from cachetui.analysis.thresholds import EXACT_NOISE, FRAMING, GROWTH_ERROR, NOI
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.crowding import is_crowded_out
 from cachetui.analysis.verdict.facts import Marking, Signs
+from cachetui.analysis.verdict.histories import Histories, is_a_question
 from cachetui.errors import UnreadableError
 from cachetui.providers.blocks import Block, Kind
 from cachetui.providers.call import MESSAGES
@@ -45,7 +46,7 @@ def _ignores_its_marker(turn: Turn, prompt: Prompt, tree: Tree) -> bool:
     return to_the_marker - bill.read - bill.write >= NOISE and all(block.kind.is_text for block in behind)
 
 
-def signs_of(turn: Turn, match: Match, tree: Tree, changes: Changes) -> Signs:
+def signs_of(turn: Turn, match: Match, tree: Tree, changes: Changes, histories: Histories) -> Signs:
     baseline, prompt, old = match.turn, turn.prompt, match.turn.prompt
     signs = Signs(match.continues and _rotates(turn, baseline))
     if turn.reuse:
@@ -55,17 +56,14 @@ def signs_of(turn: Turn, match: Match, tree: Tree, changes: Changes) -> Signs:
         signs = replace(signs, crowded_out=crowded_out, stuck_at=read if is_stuck else None)
     if not (prompt and old and match.continues):
         return signs
-    messages = tree.chain(prompt.last)
-    history, added = messages[: old.last.depth], messages[old.last.depth :]
-    question = next(filter(_is_a_question, reversed(history)), None)
-    thinking = next(
-        (block for block in history[question.depth if question else 0 :] if block.kind is Kind.THINKING), None
-    )
-    has_an_image = any(block.kind is Kind.IMAGE for block in history)
+    kept = match.overlap.forks[MESSAGES] if match.overlap else None
+    last = (kept.come[: len(kept.gone)] or [kept.same])[-1] if kept else old.last  # as far as the baseline went
+    question, thinking, has_an_image = histories.ending_on(last)
+    added = tree.chain(prompt.last, old.last.depth)
     return replace(
         signs,
         lands_on_the_last_question=question is not None and _lands_on(question, turn, baseline, old),
-        adds_a_question=any(map(_is_a_question, added)),
+        adds_a_question=any(map(is_a_question, added)),
         adds_instructions=any(block.kind is Kind.INSTRUCTION for block in added),
         adds_the_first_image=any(block.kind is Kind.IMAGE for block in added) and not has_an_image,
         open_thinking=_path_of(thinking, turn, changes) if thinking and not turn.rules.keeps_thinking else None,
@@ -109,10 +107,6 @@ def _lands_on(block: Block, turn: Turn, baseline: Turn, old: Prompt) -> bool:
     per_byte, behind = baseline.bill.prompt / old.weight, old.last.weight - block.weight
     least, most = (1 - GROWTH_ERROR) * behind * per_byte, (1 + GROWTH_ERROR) * (behind + block.size) * per_byte
     return bool(turn.bill.read) and least <= unread <= most + turn.rules.step + FRAMING
-
-
-def _is_a_question(block: Block) -> bool:
-    return block.kind.is_text and block.kind is not Kind.INSTRUCTION and not block.round & 1
 
 
 def _path_of(block: Block, turn: Turn, changes: Changes) -> str:

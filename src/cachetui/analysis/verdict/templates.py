@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from cachetui.analysis.diff.changes import Change
-from cachetui.analysis.diff.overlap import Overlap, common_length
+from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.turn import Request
 from cachetui.providers.call import SYSTEM, TOOLS
 
@@ -14,7 +14,7 @@ def in_the_order_read(change: Change, request: Request, overlap: Overlap) -> Cha
     if not (prompt and usage and usage.counted and overlap.layer in (TOOLS, SYSTEM)):
         return change
     system_first = _unchanged(SYSTEM, change, overlap)
-    if not _differs(SYSTEM, overlap):
+    if not (overlap.forks[SYSTEM].gone or overlap.forks[SYSTEM].come):
         system_first += _unchanged(TOOLS, change, overlap)
 
     def error(weight: float) -> int:
@@ -26,12 +26,7 @@ def in_the_order_read(change: Change, request: Request, overlap: Overlap) -> Cha
     return replace(change, places=tuple(places), lead=system_first - overlap.common)
 
 
-def _differs(layer: int, overlap: Overlap) -> bool:
-    return [block.key for block in overlap.old[layer][-1:]] != [block.key for block in overlap.new[layer][-1:]]
-
-
 def _unchanged(layer: int, change: Change, overlap: Overlap) -> int:
     """The weight of a layer in front of its first difference."""
-    same = common_length(overlap.old[layer], overlap.new[layer])
     within = next((place.byte or 0 for place in change.places if place.layer == layer), 0)
-    return within + (overlap.new[layer][same - 1].weight if same else 0)
+    return within + overlap.forks[layer].same.weight
