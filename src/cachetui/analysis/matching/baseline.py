@@ -68,7 +68,7 @@ class Baselines:
         block, head = prompt.last, prompt.head
         while block.depth and block.round >= prompt.last.round - 2:
             if waiting := self._waiting.get(block.key):
-                turn = waiting[0] if len(waiting) == 1 else max(waiting, key=lambda t: _fit(t, prompt, session))
+                turn = waiting[0] if len(waiting) == 1 else _fittest(waiting, prompt, session)
                 earlier, advanced = turn.prompt, block.round < prompt.last.round
                 assert earlier
                 if earlier.head.content == head.content:
@@ -152,6 +152,11 @@ def _copy_at_hand(request: Request, prompt: Prompt, ranked: list[Turn], overlaps
     halfway = (best.common + best.score) / 2
     like = (turn for turn in usable if overlaps[turn].common >= best.common and overlaps[turn].score >= halfway)
     return max(like, key=lambda turn: turn.number)
+
+
+def _fittest(turns: list[Turn], prompt: Prompt, session: str) -> Turn:
+    """Of a request that is sent over and over, the latest copy needs no search."""
+    return turns[-1] if all(_fit(turns[-1], prompt, session)) else max(turns, key=lambda t: _fit(t, prompt, session))
 
 
 def _fit(turn: Turn, prompt: Prompt, session: str) -> tuple[bool, bool, bool, int]:
