@@ -16,6 +16,7 @@ from cachetui.providers.metrics import Metrics
 from cachetui.providers.servers import LLAMA_CPP, OLLAMA, Server
 
 _MOST_OF_IT = 0.9  # of the ceiling
+_CHATS = 0.1  # of the turns go on with a conversation, in traffic that is worth calling chats
 _CONTEXT_STEP = 1024
 _NAMED, _TITLE_LENGTH = 3, 32
 
@@ -44,7 +45,8 @@ def enough(capacity: Capacity, size: Size | None) -> str:
     holds = f"The cache holds {'about ' if size.is_estimate else ''}{size_in_words(size.tokens)} tokens" if size else ""
     if not (needed := capacity.needed):
         return f"{holds + '. ' if holds else ''}Too little was sent twice for the size of the cache to matter."
-    kept = "every chat" if any(turn.continues for turn in capacity.turns) else "all that was sent again"
+    chats = sum(turn.continues for turn in capacity.turns) >= _CHATS * len(capacity.turns)
+    kept = "every chat" if chats else "all that was sent again"
     if size and size.tokens >= needed:
         others = " Clients that are not in it must have taken the room." if capacity.evicted else ""
         return f"{holds}, and {size_in_words(needed)} are enough to keep {kept} in this log.{others}"
