@@ -196,8 +196,8 @@ def test_a_report_loads_neither_textual_nor_the_sdk(broken):
 
 def test_the_report_splits_spending_by_day(traffic, agent, cli, tmp_path):
     agent.run(2).run(1, after=3 * 86400)
-    days = cli("report", traffic.save(tmp_path / "a.jsonl")).out.partition("Latest days")[2].split("\n")[1:3]
-    assert ["lost  " in days[0], "1 turn " in days[0], "2 turns" in days[1]] == [True] * 3
+    days = cli("report", traffic.save(tmp_path / "a.jsonl")).out.partition("Latest days")[2].split("\n")[2:4]
+    assert [(day.count("$"), day.split()[-5]) for day in days] == [(2, "1"), (1, "2")]
 
 
 def test_a_long_path_stays_on_one_line(cli, agent, tmp_path):

@@ -135,7 +135,7 @@ def test_the_csv_has_a_row_a_turn(cli, report, day):
 def test_log_text_stays_text_in_a_spreadsheet(cli, tmp_path, value):
     traffic = Traffic()
     Agent(traffic, model=value).step().update({"feature": value, value: "x"})
-    for options in ([], ["--by", "feature"]):
+    for options in ([], ["--by", "model"]):
         result = cli("report", traffic.save(tmp_path / "a.jsonl"), "--csv", *options)
         assert_inert(result.out)
         [row] = rows_of(result)

@@ -62,8 +62,9 @@ class ConversationList(RowList):
             return Text()
         scope = self._scene.scope
         when = "turns" if scope.grouping else "cache" if self._clock else "date"
-        names = {"time": when, "cost": "cost", "loss": "lost"}
-        names[scope.order] = f"▾{names[scope.order]}" if names[scope.order] != "turns" else "turns"
+        names = {"time": when, "cost": "cost" if self._scene.period.turns.tally.with_cost else "sent", "loss": "lost"}
+        if names[scope.order] != "turns":
+            names[scope.order] = f"▾{names[scope.order]}"
         columns = names["time"] + "".join(names[each].rjust(_AMOUNT) for each in self._amounts(width))
         title = line((f" {scope.grouping or 'Conversations'}", "accent" if self.has_focus else "muted"))
         return spread(title, line((f"{columns} ", "muted")), width + 1)

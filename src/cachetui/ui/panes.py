@@ -41,7 +41,7 @@ class Panes(Screen[None]):
     #lists { height: 1fr; }
     #left { width: 38%; max-width: 72; border-right: solid $foreground 30%; }
     Panes.wide #left { width: 35%; }
-    Panes.narrow #left:focus-within { width: 75%; }
+    Panes.narrow #left:focus-within { width: 62%; }
     #detail { height: 1fr; max-height: 21; min-height: 11; }
     .box, .box:focus { height: 1; border: none; padding: 0 1; background: $surface; }
     Panes.typing #hints, Panes.zoom-detail #above, Panes.zoom-detail #lists { display: none; }

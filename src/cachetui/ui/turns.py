@@ -19,6 +19,8 @@ from cachetui.ui.lookups import Lookups
 _PAUSE = 120  # seconds
 _A_FEW_CENTS = 0.10
 _TOKENS, _READ, _COST = 7, 5, 7  # cells
+_LEAST_BAR = len("prompt")
+_ACTION = "what it did"
 
 
 class _Columns(NamedTuple):
@@ -65,8 +67,9 @@ class TurnList(RowList):
         title = line((f" {'Turn':>{self._digits}}", "accent" if self.has_focus else "muted"))
         bar = fitted(LEGEND if columns.bar >= LEGEND.cell_len else line(("prompt", "muted")), columns.bar)
         figures = "tokens".rjust(_TOKENS) + ("read".rjust(_READ) if columns.read else "") + "cost".rjust(_COST)
-        action = line((f" {self.filtered} ", "badge") if self.filtered else ("what it did", "muted"))
+        action = line((f" {self.filtered} ", "badge") if self.filtered else (_ACTION, "muted"))
         tail = fitted(action, columns.action) + line(("cache" if columns.verdict else "", "muted"))
+        tail = tail if columns.action else Text()
         time = " time".ljust(columns.time) if columns.time else ""
         return title + line((f"{time} ", "muted")) + bar + line((f"{figures}  ", "muted")) + tail
 
@@ -87,22 +90,27 @@ class TurnList(RowList):
         bar = stacked(turn.usage if turn.read_is_known else turn.bill, self.turns.largest_prompt, columns.bar)
         if not turn.read_is_known:
             bar.stylize("muted")
+        if not columns.action:
+            return start + bar + _figures(turn, columns)[:-1] + _verdict(turn, 0)[:1]
         assert self._findings
         action = line(self._actions.get(turn.id, partial(action_of, turn, self._findings)))
         if columns.verdict:
             verdict = _verdict(turn, columns.verdict)
             tail = fitted(action, columns.action - 1) + Text(" ") + verdict if verdict else action
         else:
-            verdict = _verdict(turn, columns.action) if turn.verdict.reasons else Text()
-            tail = verdict + Text(" " * bool(verdict)) + action
+            verdict = _verdict(turn, columns.action)
+            is_crowded = verdict and verdict.cell_len + len(_ACTION) > columns.action
+            tail = verdict if is_crowded else verdict + Text(" " * bool(verdict)) + action
         return start + bar + _figures(turn, columns) + tail
 
     def _columns(self, width: int) -> _Columns:
         time = len(local_time(1e9, self._time_form)) + 1 if self._time_form and width >= 66 else 0
         read, verdict = (_READ, 26) if width >= 96 else (0, 0)
         room = width - self._digits - time - _TOKENS - read - _COST - verdict - 3
-        bar = max(4, room * 3 // 10)
-        return _Columns(time, bar, read, max(1, room - bar), verdict)
+        bar = max(_LEAST_BAR, room * 3 // 10)
+        if room - bar < len(_ACTION):
+            return _Columns(time, max(4, room), read, 0, verdict)
+        return _Columns(time, bar, read, room - bar, verdict)
 
 
 def _figures(turn: Turn, columns: _Columns) -> Text:
@@ -115,7 +123,7 @@ def _figures(turn: Turn, columns: _Columns) -> Text:
 def _verdict(turn: Turn, width: int) -> Text:
     reason = turn.verdict.reason
     if reason is None:
-        return line(("new" if turn.conversation.first == turn.id else "", "muted"))
+        return Text()
     if not turn.is_break:
         return line(("◇ compacted", "good"))
     label = reason.label if len(reason.label) + 2 <= width else reason.label.rpartition(": ")[2]

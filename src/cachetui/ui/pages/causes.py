@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.verdict.causes import Compacted
 from cachetui.display import counted
 from cachetui.explain.onset import when_and_where
@@ -12,7 +13,7 @@ from cachetui.ui.pages.page import Page, View, wrap
 
 _SHOWN = 500
 _TRACED = 30  # causes, the costliest, for which it is worked out when and where they show
-_BAR, _LABEL = 6, 25  # cells
+_LOSS, _BAR = 9, 6  # cells
 _NONE = "No breaks.", "good"
 
 
@@ -23,23 +24,25 @@ def causes(view: View) -> Page:
     if not groups:
         page.say(("Sums over many calls cannot show a break.", "muted") if view.period.has_only_sums else _NONE)
         return page
-    heading = f"{'lost':>9} {'':<{_BAR}} {'cause':<{_LABEL}}{'turns':>7}  when and where"
-    page.add(line((heading, "muted")))
+    labels = max(len(group.reason.label) for group in groups)
+    page.add(line((f"{'lost':>{_LOSS}} {'':<{_BAR}} {'cause':<{labels}}{'turns':>7}  when and where", "muted")))
     page.cursor = len(page.rows)
     worst = groups[0].lost_usd or groups[0].lost_tokens or 1
     for number, group in enumerate(groups):
         size = (group.lost_usd or 0) if groups[0].lost_usd else group.lost_tokens
         start = line(
-            (f"{styled.loss(group):>9} ", "strong"),
+            (f"{styled.loss(group):>{_LOSS}} ", "strong"),
             (gauge(size / worst, _BAR) if size else " " * _BAR, "write"),
-            (f" {group.reason.label:<{_LABEL}}", "good" if group.reason.cause is Compacted else "break"),
+            (f" {group.reason.label:<{labels}}", "good" if group.reason.cause is Compacted else "break"),
             f"{len(group.turns):>7,}  ",
         )
-        onset = when_and_where(group.in_order, view.period) if number < _TRACED else ""
-        behind = f"a second cause in {counted(len(group.behind), 'turn')}" if group.behind else ""
-        details = styled.summary(
-            [part for part in ((onset, ""), (behind, "muted"), (group.path or "", "muted")) if part[0]]
-        )
+        details = _details(group, when_and_where(group.in_order, view.period) if number < _TRACED else "")
         first, *others = wrap(details, view.width - start.cell_len)
         page.add(start + first, *(Text(" " * start.cell_len) + other for other in others), opens=group)
     return page
+
+
+def _details(group: CauseGroup, onset: str) -> Text:
+    behind = f"a second cause in {counted(len(group.behind), 'turn')}" if group.behind else ""
+    parts = (onset, ""), (behind, "muted"), (group.path or "", "muted")
+    return styled.summary([part for part in parts if part[0]])

@@ -1,6 +1,7 @@
 """The two sides of a difference, wrapped: one above the other, or side by side where there is room."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
@@ -57,7 +58,7 @@ def _laid_out(text: str) -> str:
 def _rows(side: Side, sign: str, style: str, room: int) -> _Rows:
     text = Text.assemble(side.before, (side.changed, style), side.after)
     start, end = len(side.before), len(side.before) + len(side.changed)
-    lengths = (len(row) for each in _LINE.findall(text.plain) for row in chop_cells(each, room))
+    lengths = (len(row) for each in _LINE.findall(text.plain) for row in _wrapped(each, room))
     starts = [*accumulate(lengths, initial=0)][:-1] or [0]
     rows = list(text.divide(starts[1:]))
     first = sum(offset <= start for offset in starts) - 1
@@ -69,6 +70,16 @@ def _rows(side: Side, sign: str, style: str, room: int) -> _Rows:
     changed = [line((sign, "strong")) + row for row in rows[first : last + 1]]
     caret = rows[first][: start - starts[first]].cell_len if start > starts[first] else 0
     return _Rows(context[:first][-_CONTEXT:], changed, context[last + 1 :][:_CONTEXT], caret)
+
+
+def _wrapped(text: str, room: int) -> Iterator[str]:
+    """At a space, if one is near. Unlike in prose, every space is kept: it may be the difference."""
+    while text:
+        row = chop_cells(text[: 2 * room], room)[0]
+        if row != text and (space := row.rfind(" ")) > len(row) // 2:
+            row = row[: space + 1]
+        yield row
+        text = text[len(row) :]
 
 
 def _caret(cell: int, note: str, room: int) -> Text:
