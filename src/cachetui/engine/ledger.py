@@ -80,8 +80,9 @@ class Ledger:
         """One log, or transcripts alone, can do without the time and the memory."""
         if not self._witnesses and self._merge_copies and self._has_request_log and len(self._last_order) > 1:
             self._witnesses = Witnesses(lambda name: self._records(name)[name])
-            for name, call in self.calls.items():
-                self._witnesses.add(name, call)
+            for first in self.calls:
+                for name, record in self._records(first).items():
+                    self._witnesses.add(name, record)
 
     def _record(self, name: int) -> Call | None:
         return self._groups.get(name, self.calls).get(name)
@@ -97,10 +98,12 @@ class Ledger:
             self.copies += 1
         if known and (record := self._fuller(known, record)) == known:
             return
-        group = self._groups.get(name) or (self._join_twins(name, record) if record.span else None)
-        if group is None and self._witnesses:
-            group = self._join(name, record, self._witnesses)
-        if group:
+        if name not in self._groups:
+            if record.span and (twin := self._twins.of(name, record)) is not None:
+                self._unite(twin, name)
+            if self._witnesses:
+                self._join(name, record, self._witnesses)
+        if group := self._groups.get(name):
             group[name] = record
             self._hand_over(next(iter(group)), combined(group.values()))
         else:
@@ -135,24 +138,24 @@ class Ledger:
         original = not (call.lineage and call.lineage.inherited)
         return bool(call.outline), bool(call.started), output, linked, original, -file.status.st_mtime, file.name
 
-    def _join(self, name: int, record: Call, witnesses: Witnesses) -> dict[int, Call] | None:
-        """The records that other logs have of the same call."""
+    def _join(self, name: int, record: Call, witnesses: Witnesses) -> None:
+        """With the records that other logs have of the same call."""
         for other in witnesses.of(record):
             group = self._records(other)
-            if other != name and is_another_witness(record, group.values()):
+            if name not in group and group is not self._groups.get(name) and is_another_witness(record, group.values()):
                 self.copies += 1
-                return self._add_to(group, name, other)
+                return self._unite(other, name)
         return None
 
-    def _join_twins(self, name: int, record: Call) -> dict[int, Call] | None:
-        other = self._twins.of(name, record)
-        return None if other is None else self._add_to(self._records(other), name, other)
-
-    def _add_to(self, group: dict[int, Call], name: int, other: int) -> dict[int, Call]:
-        self._groups[name] = self._groups[other] = group
-        if self.calls.pop(name, None):  # it was taken for a call of its own while it had no response
+    def _unite(self, other: int, name: int) -> None:
+        """Moves a record, with any twins that it has, to another's group."""
+        group, own = self._records(other), self._groups.get(name, {})
+        group |= own
+        for each in (*group, name):
+            self._groups[each] = group
+        first = next(iter(own), name)
+        if self.calls.pop(first, None) and not self._new.pop(first, None):  # it was taken for a call of its own
             self.revised = True
-        return group
 
     def _hand_over(self, name: int, call: Call) -> None:
         known = self.calls.get(name)
