@@ -36,6 +36,7 @@ class Ledger:
         self._serials = count(1)
         self._routes: dict[Route, Route] = {}
         self._preambles: dict[Preamble, Preamble] = {}
+        self._last_alike: dict[tuple[int, int], tuple[tuple[int, int], int]] = {}  # by name and file
         self._last_order: dict[int, float] = {}
 
     def add(self, file: LogFile, calls: Sequence[Call], lines_before: int) -> None:
@@ -92,8 +93,8 @@ class Ledger:
         return self._groups.get(name) or {name: self.calls[name]}
 
     def _enter(self, name: int, record: Call) -> None:
-        while (known := self._record(name)) and not self._is_same_record(known, record):
-            name += 1
+        if known := self._record(name):
+            name, known = self._among_its_like(name, record)
         if known and known.file != record.file:
             self.copies += 1
         if known and (record := self._fuller(known, record)) == known:
@@ -110,6 +111,17 @@ class Ledger:
             self._hand_over(name, record)
         if self._witnesses and not (known and is_answered(known)):
             self._witnesses.add(name, record)
+
+    def _among_its_like(self, first: int, record: Call) -> tuple[int, Call | None]:
+        """Records that share a name take the next ones. A file's later record goes on from where its last one got."""
+        place = record.line, record.part
+        last_place, name = self._last_alike.get((first, record.file), (place, first))
+        name = name if last_place < place else first
+        while (known := self._record(name)) and not self._is_same_record(known, record):
+            name += 1
+        if name != first and not is_from_transcript(record):
+            self._last_alike[first, record.file] = place, name
+        return name, known
 
     def _is_same_record(self, known: Call, call: Call) -> bool:
         if is_from_transcript(call):
