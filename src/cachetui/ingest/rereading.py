@@ -19,6 +19,7 @@ from cachetui.ingest.scanner import Scanner
 
 _BYTES_KEPT = 2**28  # of the files that can only be read whole; any one file may stay, however large
 _SMALLEST_FILE = 2**20  # bytes that a file counts as, at least
+_LINE_BYTES_KEPT = 2**25  # of lines that hold many calls; any three may stay, however large
 _ARCHIVES_KEPT = 16
 
 
@@ -44,11 +45,14 @@ class _Whole(NamedTuple):
 class Rereader:
     def __init__(self) -> None:
         self._whole = LRUCache[int, _Whole](_BYTES_KEPT, lambda kept: min(max(kept.size, _SMALLEST_FILE), _BYTES_KEPT))
+        self._lines = LRUCache[Address, _Whole](_LINE_BYTES_KEPT, lambda kept: min(kept.size, _LINE_BYTES_KEPT // 3))
         self._unpacked = LRUCache[int, _Unpacking](_ARCHIVES_KEPT)
         self._lock = threading.RLock()  # the UI rereads while the log is still loading
 
     def exchange(self, file: Source, at: Address) -> Exchange | None:
         reader, scanner = FORMATS[file.layout.format], _scanner(file)
+        if reader.shares_lines and reader.independent_lines:
+            return self._from_shared_line(file, at) if file.layout.has_lines else self._from_whole_file(file, at)
         if file.layout.container is Container.DATABASE:
             found = scanner.read_records(database.rows(scanner.reader, only=at.line))
         elif file.layout.has_lines and (reader.independent_lines or reader.spans_suffice):
@@ -87,6 +91,16 @@ class Rereader:
                     records = dict(CONTAINERS[file.layout.container](stream, _scanner(file).reader))
                 self._whole[at.file] = self._kept(at)._replace(size=sum(map(len, records.values())), records=records)
             return self._whole[at.file].records.get(at.line, b"")
+
+    def _from_shared_line(self, file: Source, at: Address) -> Exchange | None:
+        """A batch of spans can hold hundreds of calls, and the next one wanted is likely among them."""
+        with self._lock:
+            if (key := at._replace(part=0)) not in self._lines:
+                scanner = _scanner(file)
+                scanner.lines = at.line - 1
+                exchanges = {(each.line, each.part): each for each in scanner.read(io.BytesIO(self.span(file, at)))}
+                self._lines[key] = _Whole(at.length, exchanges, {})
+            return self._lines[key].exchanges.get((at.line, at.part))
 
     def _from_whole_file(self, file: Source, at: Address) -> Exchange | None:
         with self._lock:
