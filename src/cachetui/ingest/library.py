@@ -13,6 +13,7 @@ from cachetui.ingest.exchange import Exchange
 from cachetui.ingest.files import is_at, open_log
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import DatabaseReader, Label
+from cachetui.ingest.problems import Problems
 from cachetui.ingest.rereading import Address, Rereader
 from cachetui.ingest.tags import Tags, digest_of
 
@@ -41,6 +42,7 @@ class LogFile:
     layout: Layout
     status: os.stat_result  # when it was found
     problems: list[tuple[int, str]] = field(default_factory=list)
+    noted: Problems = field(default_factory=Problems)
     replaced: bool = False  # its path now holds something else
 
     def __post_init__(self) -> None:

@@ -57,6 +57,7 @@ class Scanner(Generic[T]):
     def read(self, stream: BinaryIO, *, until: float = float("inf"), growing: bool = False) -> list[T]:
         """Reads the lines that start before `until`. The half-written end of a `growing` file is left for later."""
         if not self.layout.has_lines:
+            self.offset += 1  # so that a second read, which only a database has, goes on from the first
             return self.read_records(CONTAINERS[self.layout.container](stream, self.reader))
         try:
             self._read_lines(stream, until, growing)
