@@ -11,7 +11,7 @@ from billing import AutomaticCache
 from test_tail import Following, append
 from traffic import Agent, Chat, Traffic, miss, text, unmarked
 
-from cachetui.report.json_report import json_report
+from cachetui.report.json_report import analysis_of
 
 
 def troubled(seed, steps=40):
@@ -111,7 +111,7 @@ def test_findings_do_not_change_when_more_calls_come(traffic, agent, tmp_path):
     append(log, traffic.encode(traffic.lines[3:]))
     assert following.poll()["turns"][2]["cause"] == "unexplained"
 
-    assert json.loads(json_report(held)) == json.loads(json_report(opened))
+    assert json.loads(analysis_of(held).to_json()) == json.loads(analysis_of(opened).to_json())
     assert [len(turns) for turns in held.conversations.values()] == [3]
     turn = held.turns[0]
     assert held.cache.entry_at(turn.prompt, 2, turn.prompt.last.key) == opened.cache.entry_at(

@@ -35,11 +35,11 @@ def run_report(options: Namespace) -> int:
         if options.json:
             from cachetui.report.json_report import json_report
 
-            sys.stdout.buffer.write(json_report(findings, options.by, reading))
+            sys.stdout.buffer.writelines(json_report(findings, options.by, reading))
         elif options.csv:
             from cachetui.report.csv_report import csv_report
 
-            sys.stdout.buffer.write(csv_report(findings, options.by))
+            sys.stdout.buffer.writelines(csv_report(findings, options.by))
             _warn(findings)
         elif options.share:
             from cachetui.report.share import share_report

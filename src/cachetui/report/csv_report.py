@@ -1,8 +1,7 @@
 """The report for a spreadsheet: one row a turn, or one a group."""
 
 import csv
-import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec.structs import asdict
@@ -23,15 +22,16 @@ _OF_A_TURN = (
 _FORMULA = tuple("=+-@＝＋－＠")
 
 
-def csv_report(findings: Findings, by: str | None) -> bytes:
+def csv_report(findings: Findings, by: str | None) -> Iterator[bytes]:
     if by:
         return _table(results.Group.__struct_fields__, [asdict(group) for group in groups_of(findings, by)])
     project = Key("project", findings.library)
-    rows = [
+    rows = (
         _flat(result) | {"project": project(turn), "client": turn.call.client}
         for turn, result in zip(findings.billed, turns_of(findings), strict=True)
-    ]
-    tags = dict.fromkeys(name for row in rows for name in row if name.startswith("tags."))
+    )
+    digests = dict.fromkeys(turn.call.tags for turn in findings.billed)
+    tags = dict.fromkeys(f"tags.{name}" for digest in digests for name in findings.library.tags(digest))
     return _table((*_OF_A_TURN, *tags), rows)
 
 
@@ -41,13 +41,18 @@ def _flat(turn: results.Turn) -> Row:
     return asdict(turn) | divergence | tags | {"excused_tokens": sum(turn.excused.values())}
 
 
-def _table(columns: tuple[str, ...], rows: Iterable[Row]) -> bytes:
-    text = io.StringIO()
+class _Lines:
+    """A file that hands back what it is given, which `writerow` passes on."""
+
+    write = staticmethod(str.encode)
+
+
+def _table(columns: tuple[str, ...], rows: Iterable[Row]) -> Iterator[bytes]:
     # Text is always quoted, or a spreadsheet that splits at semicolons would find a new cell inside it.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue().encode()
+    writer = csv.writer(_Lines(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    yield writer.writerow(map(_cell, columns))
+    for row in rows:
+        yield writer.writerow([_cell(row.get(column)) for column in columns])
 
 
 def _cell(value: object) -> object:

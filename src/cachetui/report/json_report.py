@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, overload
+
+from msgspec.structs import replace
 
 from cachetui.analysis.summary.breakdown import breakdown
 from cachetui.analysis.summary.capacity import capacity_of
@@ -17,19 +20,32 @@ from cachetui.explain.plan import Advice, fix_for, plan_of
 from cachetui.report import results
 from cachetui.report.server_results import capacity_result, metrics_result
 
+_NO_TURNS = b'"turns":[]'
+_AT_A_TIME = 2000
 _NOTHING = results.Fields[Any]({})
 
 
-def json_report(findings: Findings, by: str | None = None, reading: Reading | None = None) -> bytes:
-    return analysis_of(findings, by, reading).to_json() + b"\n"
+def json_report(findings: Findings, by: str | None = None, reading: Reading | None = None) -> Iterator[bytes]:
+    """In pieces: the turns of a long log would not fit in memory twice more."""
+    before, after = _without_turns(findings, by, reading).to_json().split(_NO_TURNS, 1)
+    yield before + _NO_TURNS[:-1]
+    turns, comma = turns_of(findings), b""
+    while some := list(islice(turns, _AT_A_TIME)):
+        yield comma + results.as_json(some)[1:-1]
+        comma = b","
+    yield b"]" + after + b"\n"
 
 
-def analysis_of(findings: Findings, by: str | None = None, reading: Reading | None = None) -> results.Analysis:
+def analysis_of(findings: Findings) -> results.Analysis:
+    return replace(_without_turns(findings), turns=tuple(turns_of(findings)))
+
+
+def _without_turns(findings: Findings, by: str | None = None, reading: Reading | None = None) -> results.Analysis:
     names, plan = _file_names(findings), plan_of(findings)
     return results.Analysis(
         version=results.VERSION,
         totals=_totals(findings),
-        turns=tuple(turns_of(findings)),
+        turns=(),
         failures=tuple(
             results.Failure(names[turn.call.file], turn.call.line, turn.call.failure)
             for turn in findings.turns

@@ -11,13 +11,17 @@ VERSION = 1
 V = TypeVar("V")
 
 
+def as_json(value: object) -> bytes:
+    data = msgspec.json.encode(value, enc_hook=dict)
+    # JSON lets C1 controls through, and some terminals obey them.
+    for code in range(0x80, 0xA0) if b"\xc2" in data else ():
+        data = data.replace(chr(code).encode(), b"\\u%04x" % code)
+    return data
+
+
 class Result(msgspec.Struct, frozen=True, gc=False):
     def to_json(self) -> bytes:
-        data = msgspec.json.encode(self, enc_hook=dict)
-        # JSON lets C1 controls through, and some terminals obey them.
-        for code in range(0x80, 0xA0) if b"\xc2" in data else ():
-            data = data.replace(chr(code).encode(), b"\\u%04x" % code)
-        return data
+        return as_json(self)
 
 
 class Fields(Mapping[str, V]):
