@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -237,3 +238,41 @@ def test_each_command_says_what_it_left_out(traffic, agent, cli, tmp_path, comma
     ):
         assert words in said
     assert "files in no known format: 1; records of no model call: 1; copies: 2" in cli("report", "--share", folder).out
+
+
+def test_the_debug_log_holds_nothing_of_the_users(cli, agent, tmp_path):
+    log, debug = agent.run(2).traffic.save(tmp_path / "secret-project" / "a.jsonl"), tmp_path / "debug.log"
+    assert cli("report", log, "--where", "model=claude-sonnet-4-6", "--debug-log", debug).status == 0
+    written = debug.read_text()
+    assert "RequestLog, bytes 0 to" in written and "2 calls" in written and "textual 8" in written
+    assert not any(word in written for word in ("secret", "sonnet", "stock"))
+    before = log.read_bytes()
+    assert ("exists" in cli("report", log, "--debug-log", log).err, log.read_bytes()) == (True, before)
+
+
+def test_a_bug_is_one_line_and_its_place_is_in_the_debug_log(agent, tmp_path):
+    log, debug = agent.run(1).traffic.save(tmp_path / "a.jsonl"), tmp_path / "debug.log"
+    program = (
+        "import cachetui.report.styled as s, cachetui.cli.main as m; s.summary = lambda _: int('private'); m.run()"
+    )
+    result = subprocess.run([sys.executable, "-c", program, "report", log, "--debug-log", debug], capture_output=True)
+    assert (result.returncode, result.stderr.count(b"\n"), b"--debug-log" in result.stderr) == (2, 1, True)
+    assert "report/text_report.py" in debug.read_text() and "private" not in debug.read_text()
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_completion(cli):
+    script = cli("--completion", "bash").out
+    ask = "COMP_WORDS=(cachetui report --un); COMP_CWORD=2; _shtab_cachetui; echo ${COMPREPLY[@]}"
+    assert subprocess.run(["bash", "-c", script + ask], capture_output=True, text=True).stdout == "--until\n"
+    assert all("until" in cli("--completion", shell).out for shell in ("zsh", "fish"))
+
+
+def test_the_json_of_a_long_log_is_what_python_gets(cli, tmp_path):
+    usage = {"input_tokens": 5, "output_tokens": 1}
+    lines = ({"id": f"msg_{number}", "model": "claude-opus-5", "usage": usage} for number in range(4001))
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert (
+        cli("report", "--json", tmp_path / "a.jsonl").out.encode()
+        == cachetui.analyze(tmp_path / "a.jsonl").to_json() + b"\n"
+    )

@@ -22,6 +22,7 @@ examples:
   cachetui check logs/                 fail CI on an avoidable break
 
 Formats are recognised by content. Exit 2 means a wrong call, or no readable log."""
+_SHELLS = ("bash", "zsh", "fish")
 _KEYS = "day, hour, model, project, client, conversation, or a tag"
 
 
@@ -33,12 +34,15 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"cachetui {__version__}")
+    parser.add_argument("--completion", choices=_SHELLS, help="print a completion script for that shell")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, purpose: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
-        return commands.add_parser(
+        added = commands.add_parser(
             name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", parents=parents
         )
+        added.add_argument("--debug-log", metavar="FILE", help="write a log for a bug report, with no text from yours")
+        return added
 
     parser.set_defaults(since=None, until=None, where=None, server=None, metrics=None)
     served, screen = argparse.ArgumentParser(add_help=False), argparse.ArgumentParser(add_help=False)
@@ -102,11 +106,17 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     record.add_argument("--port", type=int, default=0, help="the loopback port to listen on (default: a free one)")
     record.add_argument("program", nargs=argparse.REMAINDER, metavar="-- COMMAND")
 
-    if not arguments or arguments[0] not in (*commands.choices, "-h", "--help", "--version"):
+    if not arguments or arguments[0] not in (*commands.choices, "-h", "--help", "--version", "--completion"):
         options = tail.parse_args(arguments)
         options.command = "open" if options.paths and not options.alert else "tail"
         return options
-    return parser.parse_args(arguments)
+    options = parser.parse_args(arguments)
+    if options.completion:
+        from cachetui.cli.completion import script_for
+
+        print(script_for(parser, commands.choices.values(), options.completion))
+        parser.exit()
+    return options
 
 
 def filter_of(options: argparse.Namespace) -> Filter:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 
+from cachetui import debug
 from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.replay import Replay
@@ -57,6 +58,8 @@ class Session:
         return None
 
     def take(self, file: LogFile, batch: Batch, lines_before: int) -> None:
+        counts = f"{batch.lines} lines, {len(batch.calls)} calls, {len(batch.problems)} problems"
+        debug.note(f"file {file.number}, {file.layout.format}, bytes {batch.start} to {batch.end}: {counts}")
         self._tree.grow(batch.blocks)
         self.library.known_tags |= batch.tags
         self._ledger.add(file, batch.calls, lines_before)
@@ -88,6 +91,7 @@ class Session:
 
     def settle(self) -> Iterator[None]:
         """Replays everything in order, a slice at a time. Calls may go on arriving meanwhile."""
+        debug.note(f"replaying all {len(self._ledger.calls)} calls")
         self.advance()
         replay, calls = self._new_replay(), self._ledger.in_order(self._ledger.calls.values())
         seen = {turn.id for turn in self._replay.turns()} | {call.serial for call in calls}

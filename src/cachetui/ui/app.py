@@ -15,6 +15,7 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
 
+from cachetui import debug
 from cachetui.analysis.summary.keys import BUILT_IN, tag_names
 from cachetui.analysis.summary.narrowing import narrowed
 from cachetui.display import safe
@@ -22,6 +23,7 @@ from cachetui.engine.live import Live, Update
 from cachetui.engine.metrics import MetricsWatcher
 from cachetui.errors import UsageError
 from cachetui.filters import NO_FILTER, Filter
+from cachetui.report.styled import line
 from cachetui.ui import themes
 from cachetui.ui.alerts import Alerts
 from cachetui.ui.keys import SCREEN_KEYS
@@ -97,7 +99,16 @@ class CacheTUI(App[None]):
         try:
             self._live.run(publish)
         except Exception as error:  # a dead reader must not leave a screen that looks alive
-            self.call_later(self.exit, None, 2, f"cachetui: reading stopped: {safe(repr(error))}")
+            self.call_later(self._handle_exception, error)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print every local variable, and so the text of prompts."""
+        debug.note_error(error)
+        if self.is_headless:
+            super()._handle_exception(error)
+        else:
+            is_the_users = isinstance(error, UsageError)
+            self.exit(None, 2, line(f"cachetui: {error}" if is_the_users else debug.about_a_bug(error)))
 
     async def on_cache_tui_updated(self) -> None:
         scene = self._newest
