@@ -14,14 +14,14 @@ from cachetui.engine.batches import Batch
 from cachetui.engine.index import Index
 from cachetui.engine.ledger import Ledger, Place
 from cachetui.engine.loader import Source
-from cachetui.errors import LeftOut, Problem
+from cachetui.errors import Problem
 from cachetui.ingest.library import Library, LogFile
+from cachetui.ingest.problems import Problems
 from cachetui.providers.call import Call
 from cachetui.providers.config import load_config
 from cachetui.providers.prices import Prices
 
 _SLICE = 2000  # calls replayed between two chances to do something else
-_LEFT_OUT = frozenset(LeftOut)
 
 
 class Session:
@@ -65,8 +65,8 @@ class Session:
         self._ledger.add(file, batch.calls, lines_before)
         for call in batch.calls[:1]:  # loads the price tables while other cores are still reading
             self.prices.look_up(call.route)
-        earlier = file.problems if batch.start else []
-        file.problems = list(dict.fromkeys([*earlier, *((line + lines_before, why) for line, why in batch.problems)]))
+        file.noted = file.noted if batch.start else Problems()
+        file.noted.add(batch.problems, lines_before)
 
     def advance(self, hold_back: float = 0) -> None:
         """Replays the calls that have come since the last time, but for the last `hold_back` seconds of them."""
@@ -118,9 +118,12 @@ class Session:
             turns.sort(key=lambda turn: turn.call.order)
         self._turns = self._turns.succeeded_by(turns)
         problems = [Problem(name, None, why) for name, why in self.unreadable.items()]
-        problems += [Problem(file.name, *problem) for file in self.library.files for problem in sorted(file.problems)]
-        left_out = Counter(problem.message for problem in problems if problem.message in _LEFT_OUT)
-        problems = sorted((each for each in problems if each.message not in _LEFT_OUT), key=lambda each: each.file)
+        left_out = Counter[str]()
+        for file in self.library.files:
+            if file.noted:
+                problems += file.noted.listed(file.name)
+                left_out += file.noted.left_out
+        problems.sort(key=lambda each: each.file)
         omissions = Omissions(sorted(self.passed_over), dict(left_out), self._ledger.copies)
         return Findings(self._turns, problems, omissions, self._tree, self._replay.marker_cache.copy(), self.library)
 
