@@ -1,0 +1,80 @@
+"""The screen, through a pseudo-terminal."""
+
+import sys
+from statistics import median
+
+import inputs
+from measure import CACHETUI, ROUNDS, SAMPLES, forget, head, percentile, row
+from processes import Terminal, peak_megabytes
+from traffic import Agent, Traffic, text
+
+BARE_APP = "from textual.app import App\nfrom textual.widgets import Label\n"
+BARE_APP += "class Bare(App):\n  def compose(self): yield Label('ready')\nBare().run()"
+TURNS = 100_000
+
+
+def first_bars(name, path):
+    def start(command, sign):
+        forget()
+        with Terminal(command) as terminal:
+            return terminal.wait_for(sign, terminal.started)
+
+    times = [
+        (start([*CACHETUI, "open", path], r"▓▓* +[\d.]+k? "), start([sys.executable, "-c", BARE_APP], "ready"))
+        for _ in range(ROUNDS)
+    ]
+    mine, bare = (median(column) for column in zip(*times, strict=True))
+    row(f"First bars on screen, {name}", f"{mine / bare:.1f}× a bare Textual app", f"{mine:.2f} s against {bare:.2f} s")
+
+
+def screen(options, work):
+    first_bars("a small log", SAMPLES / "checkout-agent.jsonl")
+    first_bars("`agents`", options.log("agents"))
+    log = inputs.many_turns(work / "many.jsonl", TURNS)
+    memory = [peak_megabytes([*CACHETUI, "report", path], forget) for path in (head(log, work / "few.jsonl", 1), log)]
+    row(f"Memory at {TURNS:,} short turns", f"{(memory[1] - memory[0]) * 1000 / TURNS:.1f} KB a turn")
+    forget()
+    with Terminal([*CACHETUI, "tail", log]) as terminal:
+        terminal.wait_for("loading [1-9]")
+        loading = []
+        while "following" not in terminal.painted:
+            loading += [terminal.press("2", "difference|following")]
+            if "following" not in terminal.painted:
+                terminal.press("1", r"j/k step  \]|following")
+        percentile(f"Key to paint while {TURNS:,} turns load", loading)
+        terminal.drain(2)
+        terminal.press("1G")
+        percentile(
+            "Key to paint once loaded, Why included",
+            [terminal.press_when_quiet("k", f"Turn {TURNS - n} ") for n in range(1, 101)],
+        )
+        terminal.press("2")
+        percentile(
+            "The same, from break to break in Diff",
+            [terminal.press_when_quiet("[", "against turn") for _ in range(100)],
+        )
+        terminal.press("1F")
+        agent, appended = Agent(Traffic(4)), []
+        agent.traffic.now += 2 * TURNS
+        for number in range(1, 21):
+            terminal.drain(0.33)
+            with log.open("ab") as file:
+                file.write(agent.traffic.encode([agent.step()]))
+            appended.append(terminal.wait_for(f"Turn {TURNS + number} "))
+        percentile("Appended line to screen", appended)
+        terminal.press("/no such text")
+        row("Search through every turn, for text that is in none", f"{terminal.press(chr(13), 'No turn'):.1f} s")
+        row("Advice on the screen", f"{terminal.press('5', 'assumes'):.1f} s")
+
+
+def idle(options, work):
+    for number in range(5000):
+        Agent(Traffic(number), tools=[], system=[text("Hi")]).run(1).traffic.save(
+            work / "idle" / str(number % 100) / f"{number}.jsonl"
+        )
+    with Terminal([*CACHETUI, "tail", work / "idle"]) as terminal:
+        terminal.wait_for("following")
+        terminal.drain(3)
+        before = terminal.cpu_seconds()
+        terminal.drain(30)
+        row("Idle tailing of 5,000 files", f"{(terminal.cpu_seconds() - before) / 30:.1%} of a core")
