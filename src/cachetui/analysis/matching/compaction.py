@@ -45,14 +45,15 @@ class Compactions:
 
     def _brings_the_providers_summary(self, prompt: Prompt, match: Match) -> bool:
         overlap = match.overlap
-        new = overlap.new[MESSAGES] if overlap else self._tree.chain(prompt.last, match.prompt.last.depth)
+        new = overlap.forks[MESSAGES].come if overlap else self._tree.chain(prompt.last, match.prompt.last.depth)
         summaries = {block.digest for block in new if block.kind is Kind.COMPACTION}
         return bool(summaries) and not (overlap and summaries <= {block.digest for block in overlap.old[MESSAGES]})
 
     def _in_place_of_old_turns(self, request: Request, prompt: Prompt, match: Match, overlap: Overlap) -> Found | None:
-        old, messages = match.prompt.last, overlap.new[MESSAGES]
+        old = match.prompt.last
         if prompt.last.round >= old.round:
             return None
+        messages = overlap.new[MESSAGES]
         known = {block.digest for block in overlap.old[MESSAGES]}
         inserted = next((block for block in messages if block.digest not in known), None)
         if inserted is None or not inserted.kind.is_text or inserted.size < MORE_THAN_CHANCE:
