@@ -191,6 +191,12 @@ def test_a_baseline_may_be_in_another_file(lines, report, tmp_path):
     assert (turn["baseline"], turn["pattern"]) == ({"file": str(tmp_path / "z.jsonl"), "line": 2}, "clock")
 
 
+def test_a_program_s_own_output_is_counted_and_not_all_kept(lines, report):
+    problems = report(formats.jsonl(lines) + b"Working\n" * 5000 + b"{}\n")["problems"]
+    assert [problem["line"] for problem in problems] == [*range(5, 1005), 5005, None]
+    assert problems[-1]["message"] == "has 4,000 more lines like that: not valid JSON"
+
+
 def test_endless_noise_is_refused(lines, report, monkeypatch):
     monkeypatch.setattr(scanner, "MAX_NOISE", 100)
     result = report(formats.jsonl(lines) + b"\n" * 5000)

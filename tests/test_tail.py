@@ -1,12 +1,17 @@
 """Following files gives what opening them whole gives: no turn is dropped or doubled."""
 
 import gzip
+import itertools
 import json
 import logging.handlers
+import lzma
 import os
 import random
 import shutil
+import time
+from types import SimpleNamespace
 
+import captures
 import formats
 import pytest
 from checks import billed, counts, verdicts
@@ -14,8 +19,9 @@ from sessions import ClaudeSession, CodexSession, RecentCodexSession
 from traffic import START, Agent, Traffic, stamp
 from watchdog.events import FileMovedEvent
 
-from cachetui.engine import follower
+from cachetui.engine import followed, follower
 from cachetui.engine import session as engine_session
+from cachetui.engine.batches import read_part
 from cachetui.engine.live import Live
 from cachetui.engine.session import Session
 from cachetui.ingest import tail
@@ -241,3 +247,29 @@ def test_calls_that_arrive_while_a_log_is_being_replayed_again(folder, report, m
     live.turn(8000, 1000)
     append(folder / "live.jsonl", formats.jsonl(live.lines[-4:]))
     assert following.poll() == report(folder)
+
+
+def test_a_growing_file_that_is_no_log_rests_between_looks(folder, calls, monkeypatch):
+    clock = itertools.count()  # each look seems to take a second
+    monkeypatch.setattr(follower, "time", SimpleNamespace(monotonic=lambda: next(clock), time=time.time))
+    looks = []
+    monkeypatch.setattr(followed, "read_part", lambda part, growing: looks.append(part) or read_part(part, growing))
+    live = Following(folder).live
+    live._follower.tail.look = lambda everywhere: [(str(folder / "out"), (folder / "out").stat())]
+    for _ in range(40):
+        append(folder / "out", b"Working\n")
+        live.step()
+    assert len(looks) == 1
+    append(folder / "out", calls[0])
+    live.step()
+    live._follower.tail.look = lambda everywhere: []
+    assert len(next(filter(None, (live.step() for _ in range(200)))).findings.turns) == 1
+
+
+@pytest.mark.parametrize("write", [captures.vcrpy, formats.har, lambda lines: lzma.compress(formats.jsonl(lines))])
+def test_a_file_that_is_saved_whole_again_and_again(traffic, calls, folder, write):
+    following = Following(folder)
+    for count in range(1, len(calls) + 1):
+        (folder / "log").write_bytes(write(traffic.lines[:count]))
+        result = following.poll()
+    assert (counts(result), result["turns"][3]["pattern"], result["problems"]) == (billed(traffic), "reordered", [])

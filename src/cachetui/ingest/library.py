@@ -41,7 +41,6 @@ class LogFile:
     name: str  # as shown
     layout: Layout
     status: os.stat_result  # when it was found
-    problems: list[tuple[int, str]] = field(default_factory=list)
     noted: Problems = field(default_factory=Problems)
     replaced: bool = False  # its path now holds something else
 
