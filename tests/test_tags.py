@@ -43,6 +43,7 @@ def test_the_scalars_beside_a_call_are_its_tags(tmp_path, agent):
         {"note": "a long story " * 10},
         {"note": "two\nlines"},
         {"note": None},
+        {"request": {"model": "m", "messages": [], "metadata": {"user_id": "user_ab_account__session_cd"}}},
         {"note": [1]},
     ],
 )

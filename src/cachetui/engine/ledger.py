@@ -32,6 +32,7 @@ class Ledger:
         self._witnesses: Witnesses | None = None
         self._twins = Twins(self._records)
         self._new: dict[int, Call] = {}  # the calls of this batch, which can still change at no cost
+        self._revisions: dict[int, tuple[Call, Call | None]] = {}  # as handed over and as it is now, by serial
         self._has_request_log = False
         self._serials = count(1)
         self._routes: dict[Route, Route] = {}
@@ -60,6 +61,16 @@ class Ledger:
         self._last_order[file.number] = order
         self.fresh += self._new.values()
         self._new.clear()
+
+    def take_withdrawn(self) -> list[Call]:
+        """The calls that were taken from `fresh`, and no longer hold. What replaces any of them is put there."""
+        revisions, self._revisions = self._revisions, {}
+        if not revisions:
+            return []
+        waiting = {call.serial for call in self.fresh}
+        self.fresh = [call for call in self.fresh if call.serial not in revisions]
+        self.fresh += [call for _, call in revisions.values() if call]
+        return [known for serial, (known, _) in revisions.items() if serial not in waiting]
 
     def in_order(self, calls: Iterable[Call]) -> list[Call]:
         return sorted(calls, key=self.place)
@@ -166,8 +177,8 @@ class Ledger:
         for each in (*group, name):
             self._groups[each] = group
         first = next(iter(own), name)
-        if self.calls.pop(first, None) and not self._new.pop(first, None):  # it was taken for a call of its own
-            self.revised = True
+        if (known := self.calls.pop(first, None)) and not self._new.pop(first, None):
+            self._revise(known, None)  # it was taken for a call of its own
 
     def _hand_over(self, name: int, call: Call) -> None:
         known = self.calls.get(name)
@@ -180,7 +191,11 @@ class Ledger:
             if _is_recount(known, call):
                 self.recounted.append(call)
             else:
-                self.revised = True
+                self._revise(known, call)
+
+    def _revise(self, known: Call, call: Call | None) -> None:
+        self.revised = True
+        self._revisions[known.serial] = self._revisions.get(known.serial, (known,))[0], call
 
 
 def _is_recount(known: Call, call: Call) -> bool:

@@ -25,6 +25,7 @@ _OF_THE_CALL = re.compile(
     r"|^(max_|top_|min_p$)|_penalty$|^(background|echo|keep_alive|logprobs|n|seed|stop|stream|temperature|think)$"
     r"|^(truncation|safety_identifier|seq|sequence|turn)$"
 )
+_CLAUDE_CODE_SESSION = re.compile(r'_account_.*_session_|"session_id"')  # it names a device, and no user
 _LOGIN = re.compile(r"://[^/\s]*@|eyJ[\w-]{8,}\.[\w-]{8,}\.|^Basic \S{12}|(?i:key|token|secret|password|sig)=")
 
 
@@ -37,6 +38,8 @@ class Request(Body, gc=False):
     @property
     def end_user(self) -> Json:
         named = self.metadata.get("user_id") if isinstance(self.metadata, dict) else None
+        if isinstance(named, str) and _CLAUDE_CODE_SESSION.search(named):
+            return None
         return named or self.user or self.safety_identifier
 
 
