@@ -30,7 +30,9 @@ def test_the_counts_do_not_overlap_and_the_rows_are_put_in_order(log, report):
 
 
 def test_columns_are_read_by_name(log, report):
-    other = export(log.with_name("b.csv"), [["someone", *row[::-1]] for row in ROWS], ["User", *COLUMNS[::-1]])
+    other = export(
+        log.with_name("b.csv"), [["someone", *row[::-1]] for row in ROWS], ["User", *map(str.upper, COLUMNS[::-1])]
+    )
     assert counts(report(other)) == counts(report(log)) == counts(report(log, other))
 
 
@@ -57,5 +59,6 @@ def test_a_row_costs_what_it_says_or_else_the_list_price(log, report, kind, mode
 
 
 def test_a_bad_row_is_reported_and_the_rest_is_read(log, report):
-    result = report(export(log, [[*ROWS[0][:3], "many", 0, 0, 1], [*ROWS[0][:3], "1,200", "", "", 1]]))
-    assert (counts(result), [problem["line"] for problem in result["problems"]]) == ([1, 0, 1200, 0], [2])
+    total = ["Total", "", "", 1200, 0, 0, 1]
+    result = report(export(log, [[*ROWS[0][:3], "many", 0, 0, 1], [*ROWS[0][:3], "1,200", "", "-", "1.0"], total]))
+    assert (counts(result), [problem["line"] for problem in result["problems"]]) == ([1, 0, 1200, 0], [2, 4])

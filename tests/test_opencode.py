@@ -24,9 +24,12 @@ def save(request, tmp_path):
     def saved(*sessions):
         if request.param == "database":
             return write_database(tmp_path / "opencode.db", *sessions)
-        if request.param == "files":
-            return [each.save_as_files(tmp_path / "storage") for each in sessions][0]  # noqa: RUF015
-        return [each.export(tmp_path / "exports" / f"{each.name}.json") for each in sessions][0].parent  # noqa: RUF015
+        for session in sessions:
+            if request.param == "files":
+                session.save_as_files(tmp_path)
+            else:
+                session.export(tmp_path / "message" / f"{session.name}.json")
+        return tmp_path / "message"
 
     return saved
 
@@ -45,12 +48,12 @@ def test_reasoning_is_counted_once(session, save, report, output, total):
     assert report(save(session))["turns"][2]["output"] == 100
 
 
-def test_a_fork_counts_only_its_own_calls(session, save, cli):
+def test_a_fork_counts_only_its_own_calls(session, save, cli, report):
     fork = session.fork("ses_0")
     fork.turn(21_000, 1000)
-    words = cli("report", save(fork, session)).words
-    assert all(part in words for part in ("3 turns", "no breaks", "2 turns Dec 01 shop: Mend the cart "))
-    assert "1 turn Dec 01 shop: Mend the cart (fork #1)" in words
+    result = report(log := save(fork, session))
+    assert ([turn["conversation"] for turn in result["turns"]], causes(result)) == (["ses_1", "ses_1", "ses_0"], {})
+    assert "shop: Mend the cart (fork #1)" in cli("report", log).words
 
 
 def test_a_fork_keeps_the_calls_of_a_deleted_parent(session, save, report):
@@ -115,9 +118,8 @@ def test_the_same_session_in_every_form_is_counted_once(session, tmp_path, repor
     session.turn(0, 22_000)
     alone = report(write_database(tmp_path / "opencode.db", session))
     session.export(tmp_path / "a.json")
-    assert verdicts(report(tmp_path / "opencode.db", tmp_path / "a.json", session.save_as_files(tmp_path))) == verdicts(
-        alone
-    )
+    together = report(tmp_path / "opencode.db", tmp_path / "a.json", session.save_as_files(tmp_path))
+    assert verdicts(together) == verdicts(alone)
 
 
 def test_reading_leaves_the_folder_as_it_was(session, tmp_path, cli):

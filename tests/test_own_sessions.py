@@ -2,10 +2,13 @@
 
 import json
 import random
+import re
+from itertools import pairwise
 
 import formats
 import pytest
 from agent_sessions import GeminiSession, OpenCodeSession, PiSession, opencode_database, pi_usage, write_database
+from checks import counts
 from sessions import write_lines
 from test_tail import Following, append
 from test_wrong_shapes import mutations
@@ -47,6 +50,11 @@ def opencode(result=RESULT):
     session.turn(0, 6000, result=result)
     session.turn(0, 7000, result=result)
     return session
+
+
+def records(session):
+    is_export = isinstance(session, OpenCodeSession)
+    return [{"info": session.info, "messages": session.messages}] if is_export else session.lines
 
 
 def save(session, path):
@@ -110,7 +118,7 @@ def test_agents_that_start_later_are_followed(scratch_home):
 def test_following_in_arbitrary_chunks_equals_opening_whole(tmp_path, report, write, seed):
     data, following = formats.jsonl(write().lines), Following(tmp_path)
     cuts = [0, *sorted(random.Random(seed).sample(range(len(data)), 15)), len(data)]
-    for start, end in zip(cuts, cuts[1:], strict=False):  # noqa: RUF007
+    for start, end in pairwise(cuts):
         append(tmp_path / "a.jsonl", data[start:end])
         following.poll()
     assert following.poll() == report(tmp_path)
@@ -128,8 +136,8 @@ def test_the_profile_names_tools_and_adds_up_to_the_bill(tmp_path, cli, report, 
 
 @pytest.mark.parametrize("write", [recent_pi, pi, gemini, opencode])
 def test_a_reader_takes_any_node_of_any_type(tmp_path, write):
-    session, log = write("Done"), tmp_path / "a.jsonl"
-    write_lines(log, getattr(session, "lines", None) or [{"info": session.info, "messages": session.messages}])
+    log = tmp_path / "a.jsonl"
+    write_lines(log, records(write("Done")))
     whole, reported = len(cachetui.analyze(log).turns), 0
     for place in mutations(log, values_per_node=1):
         try:
@@ -140,3 +148,10 @@ def test_a_reader_takes_any_node_of_any_type(tmp_path, write):
         reported += len(result.problems)
         assert len(result.turns) >= whole - 1, place
     assert reported
+
+
+@pytest.mark.parametrize("write", [pi, gemini, opencode])
+@pytest.mark.parametrize("form", [rb"\1:\2.0", rb'\1:"\2"'])
+def test_numbers_as_other_tools_write_them(tmp_path, report, write, form):
+    clean = formats.jsonl(records(write()))
+    assert counts(report(re.sub(rb'("):(\d+)', form, clean))) == counts(report(clean))

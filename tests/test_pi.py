@@ -65,13 +65,14 @@ def test_the_baseline_is_the_ancestor_and_not_the_line_above(session, log, repor
 
 @pytest.mark.parametrize("version", [1, 3])
 @pytest.mark.parametrize("with_prompt", [False, True])
-def test_a_fork_counts_only_its_own_calls(log, cli, version, with_prompt):
+def test_a_fork_counts_only_its_own_calls(log, cli, report, version, with_prompt):
     parent = started(with_prompt=with_prompt, version=version)
     fork = parent.fork("pi-2")
     fork.turn(6000, 1000, say="Another way")
     os.utime(fork.save(log.with_name("b.jsonl")), (1, 1))  # the parent was written to last
-    words = cli("report", parent.save(log).parent).words
-    assert all(part in words for part in ("3 turns", "2 turns Dec 01 shop: Mend", "1 turn Dec 01 shop: Another way"))
+    folder = parent.save(log).parent
+    assert [turn["conversation"] for turn in report(folder)["turns"]] == ["pi-1", "pi-1", "pi-2"]
+    assert all(title in cli("report", folder).words for title in ("shop: Mend the cart", "shop: Another way"))
 
 
 def test_a_keep_alive_is_billed_and_ends_the_idle_time(session, log, report):

@@ -98,6 +98,7 @@ PI = Client(
         "messages_changed": "Have the extension that edits the history do so rarely, and in large steps.",
         "settings_changed": "Choose the thinking level before the history grows, or change it just after /compact.",
         "model_changed": "Choose the model before the history grows, or change it just after /compact.",
+        "idle_tools": "Start pi with --tools and the names of those that the task needs.",
         "expired": _COMPACT_OR_NEW,
     },
 )
@@ -114,6 +115,10 @@ OPENCODE = Client(
     fixes={
         "messages_changed": 'To keep old tool output, set "compaction": {{"prune": false}} in opencode.json.',
         "settings_changed": "Change the agent or the variant before the history grows, or just after /compact.",
+        "unexplained": (
+            "If AGENTS.md or the MCP servers changed just before, change them only between sessions. "
+            "If not, the provider most likely dropped the entry."
+        ),
         "expired": _COMPACT_OR_NEW,
     },
 )

@@ -9,27 +9,28 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
-from cachetui.errors import LeftOut
+from cachetui.errors import LeftOut, UnreadableError
 from cachetui.ingest import gaps
 from cachetui.ingest.exchange import Exchange, Json, Lineage
-from cachetui.ingest.formats.agents.billing import Bill
+from cachetui.ingest.formats.agents.billing import Bill, Count
 from cachetui.ingest.formats.reader import Label, Reader
 
 _GAP = gaps.Gap(gaps.Part.REQUEST, "each row of Cursor's export sums many calls, so it cannot show a break")
 _COLUMNS = {
-    "date": "Date",
-    "model": "Model",
-    "read": "Cache Read",
-    "write": "Input (w/ Cache Write)",  # the write alone
-    "uncached": "Input (w/o Cache Write)",
-    "output": "Output Tokens",
+    "date": "date",
+    "model": "model",
+    "read": "cache read",
+    "write": "input (w/ cache write)",  # the write alone
+    "uncached": "input (w/o cache write)",
+    "output": "output tokens",
 }
 _DOLLARS = re.compile(r"\$?(\d+(\.\d+)?)")
+_GROUPING = re.compile(r"\s|[,.'](?=\d{3}\b)")
 _NOT_CHARGED = re.compile(r"not? charge", re.IGNORECASE)
 _EFFORT = re.compile(r"-(thinking|minimal|low|medium|x?high)\b")  # no part of the name that a price is listed under
 
 
-class _Row(Struct, gc=False, rename=_COLUMNS | {"kind": "Kind", "cost": "Cost"}):
+class _Row(Struct, gc=False, rename=_COLUMNS):
     date: str
     model: str
     read: str
@@ -47,7 +48,7 @@ class _Row(Struct, gc=False, rename=_COLUMNS | {"kind": "Kind", "cost": "Cost"})
         return float(dollars[1]) if (dollars := _DOLLARS.fullmatch(self.cost.strip())) else None
 
 
-_ROW = msgspec.json.Decoder(_Row)
+_CELLS = msgspec.json.Decoder(dict[str, str])
 
 
 class CursorUsage(Reader):
@@ -61,13 +62,15 @@ class CursorUsage(Reader):
 
     @staticmethod
     def recognises(record: Json) -> bool:
-        return all(column in record for column in _COLUMNS.values())
+        return _by_column(record).keys() >= set(_COLUMNS.values())
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        row = _ROW.decode(data)
+        row = msgspec.convert(_by_column(_CELLS.decode(data)), _Row)
         bill = Bill(_count(row.read), _count(row.write), _count(row.uncached), _count(row.output))
         if not any(bill):
             return self.leave_out(line, LeftOut.NO_TOKENS)
+        if not row.model.strip():
+            raise UnreadableError("names no model, like a row of totals, and is not counted")
         exchange = Exchange(line, offset, len(data), None, bill.as_response(_EFFORT.sub("", row.model)))
         exchange.response["usage"]["cost"] = row.charged
         exchange.started, exchange.gap, exchange.summed = self.time(row.date, line), _GAP, True
@@ -82,5 +85,11 @@ class CursorUsage(Reader):
         return Label("Cursor's usage export")
 
 
+def _by_column(cells: dict[str, str]) -> dict[str, str]:
+    return {name.strip().lower(): cell for name, cell in cells.items()}
+
+
 def _count(cell: str) -> int:
-    return int(cell.replace(",", "").strip().strip("-") or 0)
+    digits = _GROUPING.sub("", cell)
+    count: int = 0 if digits in ("", "-") else msgspec.convert(digits, Count, strict=False)
+    return count

@@ -94,4 +94,4 @@ class Record(Message, gc=False):
         return [self] if self.id else (self.update or self).messages or []
 
 
-RECORD = msgspec.json.Decoder(Record)
+RECORD = msgspec.json.Decoder(Record, strict=False)

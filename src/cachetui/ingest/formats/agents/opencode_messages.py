@@ -115,6 +115,6 @@ class Export(Struct, gc=False):
     info: Session
 
 
-MESSAGE = msgspec.json.Decoder(Message)
-SESSION = msgspec.json.Decoder(Session)
-EXPORT = msgspec.json.Decoder(Export)
+MESSAGE = msgspec.json.Decoder(Message, strict=False)
+SESSION = msgspec.json.Decoder(Session, strict=False)
+EXPORT = msgspec.json.Decoder(Export, strict=False)

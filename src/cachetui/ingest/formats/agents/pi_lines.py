@@ -130,4 +130,4 @@ class Entry(Struct, gc=False):
         return Message("custom", self.content) if self.type == "custom_message" else None
 
 
-ENTRY = msgspec.json.Decoder(Entry)
+ENTRY = msgspec.json.Decoder(Entry, strict=False)
