@@ -4,8 +4,10 @@ import bz2
 import gzip
 import io
 import lzma
+import random
 import tarfile
 import zipfile
+import zlib
 from functools import partial
 
 import formats
@@ -120,3 +122,18 @@ def test_an_archive_that_arrives_in_a_followed_folder(lines, tmp_path):
     assert (len(findings.turns), findings.problems) == (4, [])
     assert live.step(thorough=True) is None
     live.stop()
+
+
+def test_a_gzip_file_that_is_still_being_written_loses_no_line(lines, report):
+    packer = zlib.compressobj(wbits=31)
+    result = report(packer.compress(formats.jsonl(lines)) + packer.flush(zlib.Z_SYNC_FLUSH))
+    assert (len(result["turns"]), "cut short" in result["problems"][0]["message"]) == (4, True)
+
+
+def test_gzip_members_and_padding_of_any_size_are_read_whole():
+    dice = random.Random(0)
+    for _ in range(30):
+        members = [dice.randbytes(dice.choice([0, 9, 70_000])) * dice.choice([1, 5]) for _ in range(dice.randint(1, 4))]
+        data = b"".join(gzip.compress(member, 1) + b"\0" * dice.choice([0, 3, 200_000]) for member in members)
+        stream = compression.unpacked(io.BufferedReader(io.BytesIO(data)), dice.choice([512, 2**20]))
+        assert stream.read() == b"".join(members)

@@ -3,16 +3,19 @@
 import csv
 import json
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import msgspec
 import pytest
-from sessions import write_lines
+from sessions import ClaudeSession, write_lines
 from traffic import Agent, Traffic, text
 
 from cachetui.engine.live import Live
 from cachetui.engine.session import Session
+from cachetui.ingest import rereading
 from cachetui.ingest.exchange import Body, Exchange
+from cachetui.ingest.files import open_log
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import DatabaseReader, Reader
 
@@ -115,3 +118,19 @@ def test_a_reader_cannot_reach_the_other_tables_of_a_database(tmp_path, monkeypa
     as_database(tmp_path / "log.db", bundles())
     monkeypatch.setattr(StoredBundles, "query", "SELECT 1, key FROM keys")
     assert "prohibited" in cli("report", tmp_path / "log.db").err
+
+
+def test_many_transcripts_at_once_are_each_reread_at_most_twice(tmp_path, monkeypatch, report):
+    for seed in range(9):
+        agent = Agent(Traffic(seed))
+        for turn in range(6):
+            agent.system[0]["text"] += f" Turn {turn}."
+            agent.step()
+        session = ClaudeSession(session=f"session-{seed}")
+        for line in agent.traffic.lines:
+            session.exchange(line)
+        session.save(tmp_path / f"{seed}.jsonl")
+    opened = Counter()
+    monkeypatch.setattr(rereading, "open_log", lambda path: opened.update([path]) or open_log(path))
+    assert len([turn for turn in report(tmp_path)["turns"] if turn["cause"] == "system_changed"]) == 45
+    assert (len(opened), max(opened.values())) == (9, 2)

@@ -25,7 +25,7 @@ from cachetui.engine.batches import read_part
 from cachetui.engine.live import Live
 from cachetui.engine.session import Session
 from cachetui.ingest import tail
-from cachetui.report.json_report import json_report
+from cachetui.report.json_report import analysis_of
 
 
 class Following:
@@ -35,7 +35,7 @@ class Following:
 
     def poll(self):
         self.update = self.live.step(thorough=True) or self.update
-        return json.loads(json_report(self.update.findings))
+        return json.loads(analysis_of(self.update.findings).to_json())
 
 
 def append(path, data):

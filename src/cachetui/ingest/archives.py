@@ -23,7 +23,7 @@ from cachetui.ingest import compression
 MAX_MEMBERS = 200_000
 _PIECE = 2**20  # bytes
 _KEPT_OPEN = 8
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, *compression.DAMAGE, *MALFORMED)
+_DAMAGE: tuple[type[Exception], ...] = (tarfile.TarError, zipfile.BadZipFile, *compression.DAMAGE, *MALFORMED)
 
 Version = tuple[int, int, int]
 

@@ -1,14 +1,14 @@
 """Compressed streams, known by their first bytes."""
 
 import bz2
-import gzip
 import io
 import lzma
 import sys
-import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
+
+from zlib_ng import zlib_ng
 
 from cachetui.errors import UnreadableError
 
@@ -21,10 +21,40 @@ if TYPE_CHECKING:
 
 MAX_UNPACKED = 64 * 2**30
 ZIP = b"PK\3\4"
-DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+DAMAGE: tuple[type[Exception], ...] = (EOFError, OSError, zlib_ng.error, lzma.LZMAError, zstd.ZstdError)  # type: ignore[assignment]
 
-_OPENERS: dict[bytes, Callable[..., IO[bytes] | io.BufferedIOBase]] = {
-    b"\x1f\x8b": gzip.open,
+_INPUT = 2**17  # bytes
+
+
+class _Gzip:
+    """Unlike zlib-ng's own reader, it gives every byte of a file that is cut short or still being written."""
+
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._file, self._input = file, b""
+        self._member = zlib_ng.decompressobj(wbits=31)
+
+    def readinto1(self, buffer: memoryview) -> int:
+        while True:
+            self._input = self._input or self._file.read(_INPUT)
+            if self._member.eof:
+                if not self._input:
+                    return 0
+                if not (rest := self._input.lstrip(b"\0")):  # padding
+                    self._input = rest
+                    continue
+                self._member, self._input = zlib_ng.decompressobj(wbits=31), rest
+            has_ended, member = not self._input, self._member
+            data = member.decompress(self._input, len(buffer))
+            self._input = member.unused_data if member.eof else member.unconsumed_tail
+            if data:
+                buffer[: len(data)] = data
+                return len(data)
+            if has_ended and not member.eof:
+                raise EOFError("it ends before its end marker")
+
+
+_OPENERS: dict[bytes, Callable[..., object]] = {
+    b"\x1f\x8b": _Gzip,
     b"\x28\xb5\x2f\xfd": zstd.open,
     b"\xfd7zXZ\0": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
@@ -46,9 +76,10 @@ def unpacked(stream: io.BufferedReader, buffer: int) -> io.BufferedReader:
     """The stream itself, if it is not compressed."""
     for _ in range(_LAYERS):
         head = stream.peek(16)
-        if is_compressed(head):
-            opener = next(opener for magic, opener in _OPENERS.items() if head.startswith(magic))
-            stream = io.BufferedReader(Unpacked(opener(stream)), buffer)
+        if not is_compressed(head):
+            break
+        opener = next(opener for magic, opener in _OPENERS.items() if head.startswith(magic))
+        stream = io.BufferedReader(Unpacked(opener(stream)), buffer)
     return stream
 
 

@@ -9,9 +9,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 from cachetui.errors import UnreadableError
-from cachetui.ingest.compression import Unpacked, is_zip_or_tar, unpacked
+from cachetui.ingest.compression import is_compressed, is_zip_or_tar, unpacked
 
 MAX_DOCUMENT = 2**30
 MAX_LINE = 2**28
@@ -19,6 +20,7 @@ MAX_NOISE = 200_000  # lines in a row with no record among them
 TOO_LONG = f"a line is longer than the limit of {MAX_LINE >> 20} MiB"
 BUFFER = 2**22  # a line longer than this is put together from pieces, at half the speed
 
+_PACKED_BUFFER = 2**20
 _ARCHIVES = (".zip", ".tar")
 _COMPRESSED_TARS = (".tgz", ".tbz2", ".txz", ".tzst", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst")
 _LARGEST_UNASKED = 2**26  # bytes of a compressed tar that only lies in a folder: to list it is to unpack it all
@@ -133,8 +135,8 @@ def reason(error: OSError) -> str:
     return f"cannot be read: {(error.strerror or str(error)).lower()}"
 
 
-def is_archive(stream: io.BufferedReader) -> bool:
-    return isinstance(stream.raw, Unpacked)
+def is_archive(stream: BinaryIO) -> bool:
+    return not stream.seekable()
 
 
 @contextmanager
@@ -142,10 +144,19 @@ def open_log(path: str, buffer: int = BUFFER) -> Iterator[io.BufferedReader]:
     """The file's content, unpacked. Any failure to read it raises `UnreadableError`."""
     try:
         with _open(path) as raw:
-            size = os.fstat(raw.fileno()).st_size + 2**12 if isinstance(raw, io.FileIO) else buffer
-            yield unpacked(io.BufferedReader(raw, min(buffer, size)), buffer)
+            if isinstance(raw, io.FileIO) and not _starts_compressed(raw):
+                yield io.BufferedReader(raw, min(buffer, os.fstat(raw.fileno()).st_size + 2**12))
+            else:
+                yield unpacked(io.BufferedReader(raw, min(buffer, _PACKED_BUFFER)), min(buffer, _PACKED_BUFFER))
     except OSError as error:
         raise UnreadableError(reason(error)) from error
+
+
+def _starts_compressed(raw: io.FileIO) -> bool:
+    """Not by a peek, which would fill and copy a large buffer."""
+    head = raw.read(16)
+    raw.seek(0)
+    return is_compressed(head)
 
 
 def _open(path: str) -> io.RawIOBase:
@@ -165,10 +176,15 @@ def read_whole(path: Path) -> bytes | None:
         return None  # a pipe would block
     try:
         with open_log(str(path), 2**16) as stream:
-            data = b"".join(islice(iter(partial(stream.read, 2**20), b""), (MAX_DOCUMENT >> 20) + 1))
+            data = read_up_to(stream, MAX_DOCUMENT)
     except UnreadableError:
         return None
     return data if len(data) <= MAX_DOCUMENT else None
+
+
+def read_up_to(stream: BinaryIO, limit: int) -> bytes:
+    """All of it, or a little more than the limit."""
+    return b"".join(islice(iter(partial(stream.read, BUFFER), b""), limit // BUFFER + 1))
 
 
 def read_span(path: str, offset: int, length: int) -> bytes:

@@ -17,6 +17,7 @@ from cachetui.ingest.problems import Problems
 from cachetui.ingest.rereading import Address, Rereader
 from cachetui.ingest.tags import Tags, digest_of
 
+_LABEL_BUFFER = 2**16
 _ROTATED = re.compile(r"(?<=\.)(jsonl|ndjson|json|log)[.-][^/\\]*$")
 
 
@@ -82,7 +83,7 @@ class Library:
         if issubclass(reader, DatabaseReader):
             with database.connect(file.path, reader.tables) as connection:
                 return reader.label_in(connection, session)
-        with open_log(file.path) as stream:
+        with open_log(file.path, _LABEL_BUFFER) as stream:
             return reader.label(stream)
 
     def tags(self, digest: int) -> Tags:

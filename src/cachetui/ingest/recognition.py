@@ -77,7 +77,7 @@ def _document(path: str) -> Layout | None:
         if not _MENTIONS_A_CALL.search(stream.read(documents.HEAD)):
             return None
     with open_log(path) as stream:
-        return _among(documents.entries(stream), Container.DOCUMENT)
+        return _among(map(bytes, documents.entries(stream)), Container.DOCUMENT)
 
 
 def _yaml(path: str, head: bytes) -> Layout | None:

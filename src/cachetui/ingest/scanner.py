@@ -69,9 +69,9 @@ class Scanner(Generic[T]):
         try:
             for number, data in records:
                 if number:
-                    self._feed(data, number)
+                    self._feed(bytes(data), number)
                 else:
-                    self.reader.begin(data)
+                    self.reader.begin(bytes(data))
         except (UnreadableError, *MALFORMED) as error:
             self.problems.append((0, _complaint(error)))
         return self._finish()

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import BinaryIO
 
+from msgspec import Raw
+
 from cachetui.ingest.containers import database, documents, rows, trees
 from cachetui.ingest.containers.layout import Container
 from cachetui.ingest.envelopes import EVENT_LISTS
 from cachetui.ingest.formats.reader import Reader
 
-Records = Iterable[tuple[int, bytes]]  # each with the number that stands for its line
+Records = Iterable[tuple[int, bytes | Raw]]  # each with the number that stands for its line
 
 CONTAINERS: dict[Container, Callable[[BinaryIO, Reader], Records]] = {
     Container.DOCUMENT: lambda stream, reader: documents.records(stream, [reader.listed_under]),

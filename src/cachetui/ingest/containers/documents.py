@@ -1,18 +1,22 @@
 """Files that are JSON documents and not one record a line: arrays, HAR, exports, pages of an API, jq's output."""
 
 import codecs
+import os
 import re
+import threading
 from collections.abc import Collection, Iterator
 from functools import partial
 from typing import BinaryIO
 
 import msgspec
+from cachetools import LRUCache, cached
 from msgspec import Raw, Struct
+from xxhash import xxh3_128_intdigest
 
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.decoding import decode
 from cachetui.ingest.exchange import ABSENT
-from cachetui.ingest.files import MAX_DOCUMENT
+from cachetui.ingest.files import MAX_DOCUMENT, is_archive, read_up_to
 
 HEAD = 2**22  # tools and system may come before the first message
 _TOO_LARGE = f"one JSON document over the limit of {MAX_DOCUMENT >> 30} GiB; write a record a line"
@@ -49,7 +53,7 @@ def is_document(head: bytes) -> bool:
     return bool(_WRAPPED.match(head) or _PRETTY_OR_ARRAY.match(head))
 
 
-def records(stream: BinaryIO, keys: Collection[str]) -> Iterator[tuple[int, bytes]]:
+def records(stream: BinaryIO, keys: Collection[str]) -> Iterator[tuple[int, bytes | Raw]]:
     """Numbered from 1. What stands around a list under one of the keys comes before it, with the number 0."""
     number = 0
     for entry in entries(stream):
@@ -58,36 +62,39 @@ def records(stream: BinaryIO, keys: Collection[str]) -> Iterator[tuple[int, byte
             yield 0, header
         for record in listed:
             number += 1
-            yield number, bytes(record)
+            yield number, record
 
 
-def _split(entry: bytes, keys: Collection[str]) -> tuple[bytes, list[Raw]]:
+def _split(entry: Raw, keys: Collection[str]) -> tuple[bytes, list[Raw]]:
     try:
-        fields = decode(_OBJECT, entry) if any(keys) else {}
+        fields = decode(_OBJECT, bytes(entry)) if any(keys) else {}
         if key := next((key for key in keys if key in fields), None):
             return msgspec.json.encode(fields | {key: []}), _ARRAY.decode(fields[key])
     except MALFORMED:
         pass  # for the reader to report
-    return b"", [Raw(entry)]
+    return b"", [entry]
 
 
-def entries(stream: BinaryIO) -> Iterator[bytes]:
-    data = bytearray(stream.read(HEAD).removeprefix(codecs.BOM_UTF8).lstrip())
-    while piece := stream.read(HEAD):
-        data += piece
-        if len(data) > MAX_DOCUMENT:
-            raise UnreadableError(_TOO_LARGE)
+def entries(stream: BinaryIO) -> list[Raw]:
+    size = 0 if is_archive(stream) else os.fstat(stream.fileno()).st_size
+    data = b"" if size > MAX_DOCUMENT else stream.read() if size else read_up_to(stream, MAX_DOCUMENT)
+    if max(size, len(data)) > MAX_DOCUMENT:
+        raise UnreadableError(_TOO_LARGE)
     try:
-        if _WRAPPED.match(data):
-            yield from _unwrap(data)
-            return
-        for value in _values(data):
-            yield from map(bytes, _ARRAY.decode(value) if memoryview(value)[0] == ord("[") else [value])
+        return _entries(data.removeprefix(codecs.BOM_UTF8).lstrip())
     except MALFORMED as error:
         raise UnreadableError(_DAMAGED) from error
 
 
-def _values(data: bytearray) -> list[Raw]:
+@cached(LRUCache(1), key=xxh3_128_intdigest, lock=threading.Lock())  # to recognise, read and reread it in one parse
+def _entries(data: bytes) -> list[Raw]:
+    if _WRAPPED.match(data):
+        return _unwrapped(data)
+    arrays = (_ARRAY.decode(value) if memoryview(value)[0] == ord("[") else [value] for value in _values(data))
+    return [entry for array in arrays for entry in array]
+
+
+def _values(data: bytes) -> list[Raw]:
     """One after another, however they are laid out."""
     try:
         return _VALUES.decode_lines(data)
@@ -95,20 +102,18 @@ def _values(data: bytearray) -> list[Raw]:
         if not data.startswith(b"{") or data.count(b"\n}") < 2:
             return [decode(_VALUES, data)]
     # Pretty-printed records, of which the good ones can still be read. Only the top level closes at a line's start.
-    return [Raw(bytes(text) + b"}") for text in data.split(b"\n}") if text.strip()]
+    return [Raw(text + b"}") for text in data.split(b"\n}") if text.strip()]
 
 
-def _unwrap(data: bytearray) -> Iterator[bytes]:
+def _unwrapped(data: bytes) -> list[Raw]:
     wrapper = decode(_WRAPPER, data)
     if isinstance(wrapper.log, _HarLog):
-        yield from map(bytes, wrapper.log.entries)
-    elif wrapper.records is not None and (blobs := wrapper.blobs) is not None:
-        for entry in wrapper.records:
-            inner = _TAP_ENTRY.decode(entry).record
-            record = bytes(entry if inner is ABSENT else inner)
-            yield _BLOB_REFERENCE.sub(partial(_blob, blobs), record)
-    else:
-        yield bytes(data)
+        return wrapper.log.entries
+    if wrapper.records is None or wrapper.blobs is None:
+        return [Raw(data)]
+    inner = ((entry, _TAP_ENTRY.decode(entry).record) for entry in wrapper.records)
+    resolve = partial(_blob, wrapper.blobs)
+    return [Raw(_BLOB_REFERENCE.sub(resolve, bytes(entry if each is ABSENT else each))) for entry, each in inner]
 
 
 def _blob(blobs: dict[str, _TapEntry], reference: re.Match[bytes]) -> bytes:
