@@ -1,86 +1,73 @@
-"""Large histories of pi, OpenCode and Codex, laid out under a home folder as each agent lays them out.
+"""Large histories of coding agents, laid out under a home folder as each agent lays them out."""
 
-All three do the same work, shaped like real sessions: most calls run a tool, most results are short and a few are
-whole files, a prompt is compacted past 170k tokens, and one call in 40 misses the cache.
-"""
-
-from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
-from agent_sessions import (
-    FOLDER,
-    MODEL,
-    OpenCodeSession,
-    PiSession,
-    milliseconds,
-    opencode_database,
-    pi_usage,
-)
-from sessions import RecentCodexSession
-from traffic import START, Traffic, text
+from agent_sessions import FOLDER, MODEL, OpenCodeSession, PiSession, milliseconds, opencode_database, pi_usage
+from agent_work import COMPACT_AT, PREAMBLE, Step, Work, sessions_to_fill
+from sessions import ClaudeSession, RecentCodexSession, digest, usage
+from traffic import stamp, text
 
-_PREAMBLE, _COMPACT_AT = 6000, 170_000  # tokens
 _COST = {"input": 0.000009, "output": 0.0045, "cacheRead": 0.0213, "cacheWrite": 0.0061, "total": 0.031909}
 
 
-class Step(NamedTuple):
-    pause: float
-    prompt: str  # empty within a tool loop
-    summary: str  # of a compaction just before
-    thought: str
-    reply: str
-    path: str
-    result: str
-    read: int
-    write: int
-    output: int
+def claude_code(home: Path, megabytes: int, *, with_requests: bool) -> Path:
+    """`with_requests`: as recent versions write it. One session in four has a subagent."""
+    work, root = Work(4), home / ".claude" / "projects"
+    tools = [{"name": f"tool_{n}", "description": work.words(1000), "input_schema": {}} for n in range(16)]
+    shape = {"system": [text(work.words(8000))], "tools": tools} if with_requests else None
+    for name, now in sessions_to_fill(root, megabytes):
+        _claude_thread(ClaudeSession(name, now=now), shape, work).save(root / "-shop" / f"{name}.jsonl")
+        if work.dice.random() < 1 / 4:
+            helper = _claude_thread(ClaudeSession(name, f"a{name[:8]}", now + 60), shape, work)
+            helper.save(root / "-shop" / name / "subagents" / f"agent-a{name[:8]}.jsonl")
+    return root
 
 
-class Work:
-    def __init__(self, seed: int) -> None:
-        traffic = Traffic(seed)
-        self.dice, self._text = traffic.dice, traffic.words(2**20)
-
-    def words(self, size: float) -> str:
-        start = self.dice.randrange(len(self._text) - int(size))
-        return self._text[start : start + int(size)]
-
-    def signature(self) -> str:
-        return self.dice.randbytes(500).hex()
-
-    def steps(self) -> Iterator[Step]:
-        dice, cached, arrived = self.dice, 0, _PREAMBLE
-        for number in range(dice.choice([10, 20, 40, 80, 150, 300])):
-            prompt = self.words(dice.randrange(40, 600)) if number == 0 or dice.random() < 0.1 else ""
-            summary = self.words(4000) if cached > _COMPACT_AT else ""
-            if summary:
-                cached, arrived = 0, _PREAMBLE + 1000
-            pause = dice.expovariate(1 / 120) if prompt else dice.uniform(0.1, 3)
-            size = cached + arrived + len(prompt) // 4
-            read = 0 if pause > 300 or dice.random() < 1 / 40 else cached
-            thought, reply = self.words(dice.choice([0, 400])), self.words(dice.choice([0, 100, 600]))
-            result = self.words(min(50_000, dice.lognormvariate(7, 1.6)) + 1)
-            output = 60 + len(thought + reply) // 4
-            path = f"src/module_{dice.randrange(60)}.py"
-            yield Step(pause, prompt, summary, thought, reply, path, result, read, size - read, output)
-            cached, arrived = size, output + len(result) // 4
+def _claude_thread(session: ClaudeSession, shape: dict | None, work: Work) -> ClaudeSession:
+    requests, content = _ClaudeRequests(session, shape) if shape else None, []
+    for step in work.steps():
+        if step.summary:
+            session.add("system", subtype="compact_boundary")
+            content = [text(step.summary)]
+        content += [text(step.prompt)] * bool(step.prompt)
+        asked = session.say(content, step.pause)
+        asked["toolUseResult"] = {"file": {"content": content[0].get("content")}}  # the result once more
+        call = {"type": "tool_use", "id": f"toolu_{work.dice.randbytes(12).hex()}", "name": "tool_0"}
+        reply = [{"type": "thinking", "thinking": step.thought, "signature": work.signature()}] * bool(step.thought)
+        reply += [*[text(step.reply)] * bool(step.reply), call | {"input": {"file_path": step.path}}]
+        reference = {"requestRef": requests.log(content, reply, is_fresh=bool(step.summary))} if requests else None
+        session.answer(usage(step.read, step.write, output=step.output), reply, extra=reference)
+        content = [{"type": "tool_result", "tool_use_id": call["id"], "content": step.result}]
+    return session
 
 
-def _sessions(root: Path, megabytes: int) -> Iterator[tuple[str, float]]:
-    """Names and starting times, until the folder is that large."""
-    for number in count():
-        if number % 10 == 0 and sum(path.stat().st_size for path in root.rglob("*")) >= megabytes * 10**6:
-            return
-        yield f"{number:08x}-0000-7000-8000-000000000000", START + 7200 * number
+class _ClaudeRequests:
+    """Each request names the one before it, and the hashes of the messages that it adds."""
+
+    def __init__(self, session: ClaudeSession, shape: dict) -> None:
+        self._session, self._base, self._kept, self._tail = session, None, 0, []
+        session.lines.append({"type": "api-request-shape", "shapeHash": "shape", "shape": shape, **session.common})
+
+    def log(self, content: list, reply: list, *, is_fresh: bool) -> str:
+        kept, tail = (0, []) if is_fresh else (self._kept, self._tail)
+        tail = [*tail, digest({"role": "user", "content": content})]
+        ends = ["system", 0], ["messages", kept + len(tail) - 1, "content", len(content) - 1]
+        markers = [{"path": path, "value": {"type": "ephemeral"}} for path in ends]
+        name = f"request-{len(self._session.lines)}"
+        self._session.lines.append(
+            {"type": "api-request", "id": name, "timestamp": stamp(self._session.now), "shapeHash": "shape"}
+            | {"params": {"model": MODEL}, "base": self._base, "keep": kept, "tail": tail, "cacheControl": markers}
+            | self._session.common
+        )
+        self._base, self._kept, self._tail = name, kept + len(tail), [digest({"role": "assistant", "content": reply})]
+        return name
 
 
 def pi(home: Path, megabytes: int, *, with_prompts: bool) -> Path:
     """`with_prompts`: as recent versions write it, with the system prompt and the tools."""
     work, root = Work(1), home / ".pi" / "agent" / "sessions"
-    rules = work.words(4 * _PREAMBLE)
-    for name, now in _sessions(root, megabytes):
+    rules = work.words(4 * PREAMBLE)
+    for name, now in sessions_to_fill(root, megabytes):
         session = PiSession(name, now)
         if with_prompts:
             session.system(add=("read", "bash", "edit", "write"), rules=rules, cwd=FOLDER)
@@ -102,17 +89,17 @@ def _pi_step(session: PiSession, step: Step, work: Work) -> None:
     )
     content += [text(step.reply)] * bool(step.reply)
     content += [{"type": "toolCall", "id": f"toolu_{name}", "name": "read", "arguments": {"path": step.path}}]
-    usage = pi_usage(step.read, step.write, 3, step.output) | {"cacheWrite1h": 0, "cost": _COST}
+    bill = pi_usage(step.read, step.write, 3, step.output) | {"cacheWrite1h": 0, "cost": _COST}
     served = {"api": "anthropic-messages", "provider": "anthropic", "model": MODEL, "responseId": f"msg_{name}"}
     started, session.now = milliseconds(session.now), session.now + 4
-    session.message("assistant", content=content, **served, usage=usage, stopReason="toolUse", timestamp=started)
+    session.message("assistant", content=content, **served, usage=bill, stopReason="toolUse", timestamp=started)
     session.message("toolResult", toolCallId=f"toolu_{name}", toolName="read", content=[text(step.result)])
 
 
 def opencode(home: Path, megabytes: int) -> Path:
     work, path = Work(2), home / ".local" / "share" / "opencode" / "opencode.db"
     with opencode_database(path) as database:
-        for name, now in _sessions(path.parent, megabytes):
+        for name, now in sessions_to_fill(path.parent, megabytes):
             session = OpenCodeSession(f"ses_{name}", now)
             for step in work.steps():
                 _opencode_step(session, step, work)
@@ -122,7 +109,7 @@ def opencode(home: Path, megabytes: int) -> Path:
 
 def _opencode_step(session: OpenCodeSession, step: Step, work: Work) -> None:
     if step.summary:
-        session.turn(0, _COMPACT_AT, say="", agent="compaction", summary=True)["parts"] = [text(step.summary)]
+        session.turn(0, COMPACT_AT, say="", agent="compaction", summary=True)["parts"] = [text(step.summary)]
     info = {"mode": "build", "path": {"cwd": FOLDER, "root": FOLDER}, "cost": _COST["total"], "finish": "tool-calls"}
     call = session.turn(step.read, step.write, 3, step.pause, step.prompt, step.result, step.output, **info)
     start, tool, finish = call["parts"]
@@ -133,8 +120,8 @@ def _opencode_step(session: OpenCodeSession, step: Step, work: Work) -> None:
 
 def codex(home: Path, megabytes: int) -> Path:
     work, root = Work(3), home / ".codex" / "sessions"
-    rules = work.words(3 * _PREAMBLE)
-    for name, now in _sessions(root, megabytes):
+    rules = work.words(3 * PREAMBLE)
+    for name, now in sessions_to_fill(root, megabytes):
         session = RecentCodexSession(name, now, base_instructions={"text": rules})
         session.add("response_item", type="message", role="developer", content=[{"type": "input_text", "text": rules}])
         for step in work.steps():
