@@ -52,7 +52,7 @@ class OpenCodeExport(Reader):
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         message = MESSAGE.decode(data)
         exchange = self._calls.add(message, line, offset, len(data))
-        return self.leave_out(line, LeftOut.NO_TOKENS) if message.info.has_failed else exchange
+        return self.leave_out(line, LeftOut.NO_TOKENS) if not exchange and message.info.has_failed else exchange
 
     @staticmethod
     def parts(record: bytes) -> list[Part]:

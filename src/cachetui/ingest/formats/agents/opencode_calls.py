@@ -5,7 +5,6 @@ from cachetui.ingest.exchange import Exchange, Lineage
 from cachetui.ingest.formats.agents.billing import Providers
 from cachetui.ingest.formats.agents.opencode_messages import Info, Message, Session
 from cachetui.ingest.pieces import Pieces, pack
-from cachetui.ingest.times import epoch
 
 _GAP = gaps.Gap(gaps.Part.REQUEST, "OpenCode logs no system prompt and no tools")
 
@@ -30,7 +29,7 @@ class Calls:
             return None
         exchange = self._providers.exchange(info.providerID, info.modelID, bill, line, offset, length)
         created, completed, session = info.time.created, info.time.completed, self.session
-        exchange.started, exchange.gap = epoch(created) or None, _GAP
+        exchange.started, exchange.gap = created / 1000 or None, _GAP
         if completed and completed >= created:
             exchange.duration = (completed - created) / 1000
         # A fork copies messages under new ids, with their times and tokens. Parallel subagents may share both.
@@ -53,7 +52,7 @@ class Calls:
                 events.append("setting:agent")
             if info.variant != last.variant:
                 events.append("setting:variant")
-        if past := {when for when in self._prunings if when <= info.time.created}:
+        if self._prunings and min(self._prunings) <= info.time.created:
             events.append("pruning")
-            self._prunings -= past
+            self._prunings = {when for when in self._prunings if when > info.time.created}
         return tuple(events)

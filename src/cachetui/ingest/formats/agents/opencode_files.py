@@ -31,7 +31,7 @@ class OpenCodeFile(Reader):
         if message.info.role != "assistant":
             return None
         calls = Calls(_session_of(file) or Session(message.info.sessionID))
-        for earlier in reversed(list(_back_to_a_call(file, message))):
+        for earlier in reversed(list(_back_to_a_call(file))):
             calls.add(earlier, 0, 0, 0)
         return calls.add(message, line, offset, len(data))
 
@@ -49,12 +49,11 @@ def _session_of(file: Path) -> Session | None:
     return None
 
 
-def _back_to_a_call(file: Path, message: Message) -> Iterator[Message]:
+def _back_to_a_call(file: Path) -> Iterator[Message]:
     """The messages before this one, newest first. A damaged one is reported where it is read for itself."""
     for name in sorted((each.name for each in file.parent.glob("msg_*.json") if each.name < file.name), reverse=True):
         with suppress(OSError, *MALFORMED):
             earlier = decode(MESSAGE, as_exported(file.with_name(name).read_bytes(), b""))
-            if earlier.info.sessionID == message.info.sessionID:
-                yield earlier
-                if any(earlier.info.tokens.bill) and not earlier.info.is_compaction:
-                    return
+            yield earlier
+            if any(earlier.info.tokens.bill) and not earlier.info.is_compaction:
+                return

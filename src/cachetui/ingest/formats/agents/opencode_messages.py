@@ -1,17 +1,20 @@
 """OpenCode's sessions and messages, which are the same in its database, its exports and its older files."""
 
+from typing import Annotated
+
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from cachetui.ingest.exchange import ABSENT, Json
 from cachetui.ingest.formats.agents.billing import Bill, Count
 from cachetui.ingest.pieces import IMAGE_SIZE, Part, Topic, target_of
+from cachetui.ingest.times import LAST_SECOND
 
 
 class Times(Struct, gc=False):
     """In milliseconds."""
 
-    created: float = 0
+    created: Annotated[float, Meta(ge=0, lt=LAST_SECOND * 1000)] = 0
     completed: float | None = None
     compacted: float | None = None  # when a tool's output was pruned from the history
 
