@@ -18,6 +18,7 @@ from cachetui.providers.servers import LLAMA_CPP, OLLAMA, Server
 _MOST_OF_IT = 0.9  # of the ceiling
 _CHATS = 0.1  # of the turns go on with a conversation, in traffic that is worth calling chats
 _CONTEXT_STEP = 1024
+_USUAL_SIMILARITY, _SIMILARITY_MARGIN = 0.1, 0.05  # of a prompt: llama-server picks a slot that holds as much
 _NAMED, _TITLE_LENGTH = 3, 32
 
 
@@ -66,12 +67,20 @@ def how_to_enlarge(capacity: Capacity, size: Size | None, server: Server) -> str
     if not needed or not _is_too_small(capacity, size):
         return None
     if server is LLAMA_CPP and slots > 1:
-        context = slots * ceil(capacity.longest / _CONTEXT_STEP) * _CONTEXT_STEP
-        return f"{slots} chats were under way at once. Start llama-server with -np {slots} and -c {context} or more."
+        return f"{slots} chats were under way at once. {_llama_cpp_flags(capacity)}"
     if server is OLLAMA and slots > 1:
         return f"{slots} chats were under way at once. Set OLLAMA_NUM_PARALLEL={slots}."
     blocks = f"That is {ceil(needed / step):,} blocks of {step} tokens. " if server.pooled and step > 1 else ""
     return blocks + server.enlarge
+
+
+def _llama_cpp_flags(capacity: Capacity) -> str:
+    context = capacity.slots * ceil(capacity.longest / _CONTEXT_STEP) * _CONTEXT_STEP
+    words = f"Start llama-server with -np {capacity.slots} and -c {context} or more."
+    if (share := capacity.common_share) > _USUAL_SIMILARITY:
+        similarity = min(share + _SIMILARITY_MARGIN, (share + 1) / 2)
+        words += f" They share {share:.0%} of their prompts, so add -sps {similarity:.2f}, or all will pick one slot."
+    return words
 
 
 def _is_too_small(capacity: Capacity, size: Size | None) -> bool:

@@ -47,6 +47,7 @@ class RuleEntry(Entry, kw_only=True):
     lookback: Count | None = None
     reads_at_message_ends: bool | None = None
     step: Count | None = None
+    learns_step: bool | None = None
     lag: Count | None = None
     keeps_thinking: bool | None = None
     default_effort: str | None = None

@@ -80,7 +80,7 @@ def rules_for(route: Route, config: Config) -> Rules:
         rules = _by_model_and_host(route, family, config)
     for entry in own:
         rules = _apply(rules, entry)
-    return replace(rules, learns_step=False) if any(entry.step for entry in own) else rules
+    return rules
 
 
 def _server_of(route: Route, family: str, config: Config) -> str:
@@ -119,6 +119,8 @@ def _takes_markers(route: Route) -> bool:
 
 def _apply(rules: Rules, entry: RuleEntry) -> Rules:
     stated = {name: getattr(entry, name, None) for name in Rules.__struct_fields__}
+    if entry.step and entry.learns_step is None:
+        stated["learns_step"] = False
     return replace(rules, **{name: value for name, value in stated.items() if value is not None})
 
 

@@ -92,6 +92,13 @@ class Capacity:
         return most
 
     @cached_property
+    def common_share(self) -> float:
+        """The most of its first prompt that a conversation which was later evicted read from another."""
+        evicted = {turn.conversation for turn in self.evicted}
+        firsts = (turn.bill for turn in self.turns if not turn.continues and turn.conversation in evicted)
+        return max((bill.read / bill.prompt for bill in firsts if bill.prompt), default=0)
+
+    @cached_property
     def size(self) -> Size | None:
         """As configured, or else the depth at which evictions cut reads off."""
         if self.rules.cache_tokens:

@@ -21,6 +21,12 @@ def is_crowded_out(turn: Turn) -> bool:
     return not turn.rules.own_server.pooled or stretch.depth(_middle(turn)) > (1 - ESTIMATE_ERROR) * size
 
 
+def lost_all_its_own(turn: Turn) -> bool:
+    """It read just what the prompts that crowded it out have too, such as their system prompt."""
+    stretch = missed_stretch(turn)
+    return stretch is not None and is_crowded_out(turn) and turn.bill.read <= stretch.start + FRAMING
+
+
 def is_cut_to_fit(turn: Turn) -> bool:
     """Ollama drops old messages past its context length with no word of it, but for a count that stops growing."""
     baseline = turn.baseline

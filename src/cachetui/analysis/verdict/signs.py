@@ -9,7 +9,7 @@ from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.thresholds import EXACT_NOISE, FRAMING, GROWTH_ERROR, NOISE
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.crowding import is_crowded_out
+from cachetui.analysis.verdict.crowding import is_crowded_out, lost_all_its_own
 from cachetui.analysis.verdict.facts import Marking, Signs
 from cachetui.analysis.verdict.histories import Histories, is_a_question
 from cachetui.errors import UnreadableError
@@ -60,9 +60,10 @@ def signs_of(turn: Turn, match: Match, tree: Tree, changes: Changes, histories: 
     last = (kept.come[: len(kept.gone)] or [kept.same])[-1] if kept else old.last  # as far as the baseline went
     question, thinking, has_an_image = histories.ending_on(last)
     added = tree.chain(prompt.last, old.last.depth)
+    on_the_question = question is not None and _lands_on(question, turn, baseline, old)
     return replace(
         signs,
-        lands_on_the_last_question=question is not None and _lands_on(question, turn, baseline, old),
+        lands_on_the_last_question=on_the_question and not lost_all_its_own(turn),
         adds_a_question=any(map(is_a_question, added)),
         adds_instructions=any(block.kind is Kind.INSTRUCTION for block in added),
         adds_the_first_image=any(block.kind is Kind.IMAGE for block in added) and not has_an_image,
