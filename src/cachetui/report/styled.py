@@ -33,12 +33,6 @@ def more(count: int) -> list[Text]:
     return [line((f"  … and {count:,} more, which --json lists.", "muted"))] if count > 0 else []
 
 
-def as_much_as_fits(remark: str, width: int) -> str:
-    while len(remark) > width and " · " in remark:
-        remark = remark.rpartition(" · ")[0]
-    return remark
-
-
 def summary_parts(findings: Findings) -> list[tuple[str, str]]:
     totals = findings.totals
     parts = [(counted(totals.turns, "turn"), "")]

@@ -1,5 +1,6 @@
 """When a cause began, and which part of the traffic has it."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from cachetui.analysis.summary.findings import CONVERSATION, Findings
@@ -25,7 +26,8 @@ def onset_of(turns: Turns, findings: Findings) -> Onset:
     first, last = turns.span
     has_ended = len(turns) > 1 and findings.turns.span[1] - last > _QUIET * (last - first) / (len(turns) - 1)
     shares = {}
-    for name in (*tag_names(turns, findings.library), "project", "model", "client"):
+    names = (*tag_names(turns, findings.library), "project", "model", "client")
+    for name in names if len(turns.by(CONVERSATION)) > 1 else ():
         key = Key(name, findings.library)
         if value := _telling_value(key, turns, findings):
             shares[name, value] = len(turns.only(Has(key, frozenset([value])))) / len(turns)
@@ -34,10 +36,12 @@ def onset_of(turns: Turns, findings: Findings) -> Onset:
 
 
 def _telling_value(key: Key, turns: Turns, findings: Findings) -> str | None:
-    values = [key(turn) for turn in sample_of(turns)]
-    value = max(set(values), key=values.count)
-    if not value or values.count(value) < _MOSTLY * len(values):
-        return None
+    sample, counts = sample_of(turns), Counter[str]()
+    for turn in sample:  # each value may have to be reread, and a few settle it for most keys
+        counts[key(turn)] += 1
+        if counts.total() - max(counts.values()) > (1 - _MOSTLY) * len(sample):
+            return None
+    [(value, _)] = counts.most_common(1)
     everywhere = [key(turn) for turn in sample_of(findings.billed)]
     usual_share = (everywhere.count(value) + 1) / (len(everywhere) + 1)
     # The turns of a conversation go together, and the first conversation only picks the value.
