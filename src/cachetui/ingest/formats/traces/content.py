@@ -20,12 +20,12 @@ class TracedBody(Body, gc=False):
     """A request in a tracing library's own terms, and not in those of the API that it went to."""
 
 
-def whole(text: Json) -> Raw:
-    return decode(_RAW, str(text)) if text else ABSENT
+def whole(text: bytes) -> Raw:
+    return decode(_RAW, text) if text else ABSENT
 
 
-def elements(text: Json) -> list[Raw]:
-    return decode(_ARRAY, str(text))
+def elements(text: bytes) -> list[Raw]:
+    return decode(_ARRAY, text)
 
 
 def encoded(value: Json) -> Raw:

@@ -7,10 +7,9 @@ Usage = dict[str, Json]
 
 
 def count(value: Json) -> int | None:
-    """OTLP writes an integer as a string or as a number."""
-    if value is None or value == "":
-        return None
-    if type(value) not in (str, int, float):
+    if value is None or type(value) is int:
+        return value
+    if type(value) not in (str, float):
         raise ValueError("expected a count")
     return int(value)
 

@@ -7,6 +7,7 @@ from cachetui.ingest.formats.traces.content import Attributes, TracedBody, eleme
 from cachetui.ingest.formats.traces.emitters.emitter import DROPPED, REWORDED, Emitter
 from cachetui.ingest.formats.traces.record import Record
 from cachetui.ingest.formats.traces.usage import Usage, usage_of
+from cachetui.ingest.formats.traces.values import json_in
 from cachetui.ingest.gaps import Gap, Part
 
 _CALLS = ("chat", "text_completion", "generate_content")
@@ -56,14 +57,16 @@ class GenAi(Emitter):
 
     def request(self, record: Record) -> tuple[Body | None, Gap | None]:
         attributes = record.attributes
-        if not (messages := attributes.get("gen_ai.input.messages")):
+        if not (messages := json_in(attributes.get("gen_ai.input.messages"))):
             return self.without_content(record)
-        system, tools = attributes.get("gen_ai.system_instructions"), attributes.get("gen_ai.tool.definitions")
+        system, tools = (
+            json_in(attributes.get(key)) for key in ("gen_ai.system_instructions", "gen_ai.tool.definitions")
+        )
         if record.dropped and not (system and tools):
             return None, DROPPED
         body = TracedBody(elements(messages), tools=whole(tools), system=whole(system))
         body.model = attributes.get("gen_ai.request.model")
-        return body, REWORDED if tools or '"tool_call' not in str(messages) else _TOOLS_UNKNOWN
+        return body, REWORDED if tools or b'"tool_call' not in messages else _TOOLS_UNKNOWN
 
     def fill(self, exchange: Exchange, record: Record) -> None:
         super().fill(exchange, record)

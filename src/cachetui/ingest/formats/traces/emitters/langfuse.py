@@ -9,6 +9,7 @@ from cachetui.ingest.formats.traces.content import Attributes, TracedBody, eleme
 from cachetui.ingest.formats.traces.emitters.emitter import REWORDED, Emitter
 from cachetui.ingest.formats.traces.record import Record
 from cachetui.ingest.formats.traces.usage import Usage, count, providers_own, split_writes, usage_of
+from cachetui.ingest.formats.traces.values import json_in
 from cachetui.ingest.gaps import Gap, Part
 
 _READ = ("input_cached_tokens", "input_cache_read", "cache_read_input_tokens")
@@ -53,12 +54,12 @@ class LangfuseSdk(Emitter):
         }
 
     def request(self, record: Record) -> tuple[Body | None, Gap | None]:
-        if not (text := str(record.attributes.get("langfuse.observation.input") or "")):
+        if not (text := json_in(record.attributes.get("langfuse.observation.input"))):
             return self.without_content(record)
-        if not text.startswith(("{", "[")):
+        if not text.startswith((b"{", b"[")):
             return None, _NO_MESSAGES
         try:
-            body = decode(_ARGUMENTS, text) if text[0] == "{" else TracedBody(elements(text))
+            body = decode(_ARGUMENTS, text) if text.startswith(b"{") else TracedBody(elements(text))
             if not (isinstance(body.messages, list) and body.messages):
                 return None, _NO_MESSAGES
             messages = [_MESSAGE.decode(each) for each in body.messages]
@@ -69,7 +70,7 @@ class LangfuseSdk(Emitter):
             tools.insert(0, messages.pop().content)
         if tools:
             body.tools, body.messages = encoded(tools), body.messages[: len(messages)]
-        lacks_tools = body.tools is ABSENT and any(call in text for call in ('"tool_use"', '"tool_call_id"'))
+        lacks_tools = body.tools is ABSENT and any(call in text for call in (b'"tool_use"', b'"tool_call_id"'))
         return body, _NO_TOOLS if lacks_tools else _AS_LOGGED
 
 

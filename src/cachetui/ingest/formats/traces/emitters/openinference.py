@@ -10,6 +10,7 @@ from cachetui.ingest.formats.traces.content import Attributes, TracedBody, encod
 from cachetui.ingest.formats.traces.emitters.emitter import DROPPED, REWORDED, Emitter
 from cachetui.ingest.formats.traces.record import Record
 from cachetui.ingest.formats.traces.usage import providers_own, usage_of
+from cachetui.ingest.formats.traces.values import json_in
 from cachetui.ingest.gaps import Gap, Part
 
 _HIDDEN = "__REDACTED__"
@@ -44,8 +45,8 @@ class OpenInference(Emitter):
 
     def request(self, record: Record) -> tuple[Body | None, Gap | None]:
         attributes = record.attributes
-        arguments = str(attributes.get("input.value"))
-        if arguments.startswith("{"):
+        arguments = json_in(attributes.get("input.value"))
+        if arguments.startswith(b"{"):
             with suppress(msgspec.ValidationError):  # a framework's own arguments
                 body = decode(_ARGUMENTS, arguments)
                 if body.has_prompt and (body.model or body.modelId):

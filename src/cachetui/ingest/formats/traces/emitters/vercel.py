@@ -6,6 +6,7 @@ from cachetui.ingest.formats.traces.emitters.emitter import DROPPED, Emitter
 from cachetui.ingest.formats.traces.emitters.gen_ai import GenAi
 from cachetui.ingest.formats.traces.record import Record
 from cachetui.ingest.formats.traces.usage import providers_own, usage_of
+from cachetui.ingest.formats.traces.values import json_in
 from cachetui.ingest.gaps import Gap, Part
 
 _NO_CONTENT = Gap(Part.REQUEST, "the AI SDK is told to log no content", "set recordInputs to true")
@@ -41,11 +42,11 @@ class Vercel6(Emitter):
 
     def request(self, record: Record) -> tuple[Body | None, Gap | None]:
         get = record.attributes.get
-        if not (messages := get("ai.prompt.messages")):
+        if not (messages := json_in(get("ai.prompt.messages"))):
             return self.without_content(record)
         if record.dropped:
             return None, DROPPED
-        body = TracedBody(elements(messages), tools=whole(get("ai.prompt.tools")), model=get("ai.model.id"))
+        body = TracedBody(elements(messages), tools=whole(json_in(get("ai.prompt.tools"))), model=get("ai.model.id"))
         return body, _NO_OPTIONS
 
     def tags_of(self, record: Record) -> dict[str, str]:
