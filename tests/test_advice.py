@@ -8,6 +8,7 @@ from sessions import ClaudeSession
 from traffic import Agent, text
 
 import cachetui
+from cachetui.analysis.advice.batches import stretches_of
 from cachetui.analysis.advice.changes import Policy
 from cachetui.analysis.advice.rebilling import Rebilling
 from cachetui.analysis.advice.steps import streams_of
@@ -138,6 +139,8 @@ def test_traffic_under_its_own_policy_gives_its_own_bill(traffic, agent, tmp_pat
     Agent(traffic, ttl="1h").run(2, output=0).run(2, after=1000, output=0)
     with read_logs([traffic.save(tmp_path / "a.jsonl")]) as findings:
         costs = [
-            Rebilling(stream, Policy()).cost(steps) for stream in streams_of(findings) for steps in stream.conversations
+            Rebilling(stream, Policy()).cost(stretches_of(steps))
+            for stream in streams_of(findings)
+            for steps in stream.conversations
         ]
         assert sum(costs) == pytest.approx(findings.totals.cost_usd)

@@ -25,7 +25,7 @@ _WAYS = {
 
 def costliest_faults(stream: Stream) -> list[Key]:
     at_stake = dict.fromkeys(stream.examples, 0)
-    for step in stream.steps:
+    for step in stream.faulty:
         for fault in step.faults:
             at_stake[fault] += step.reusable - step.turn.bill.read
     return sorted(at_stake, key=at_stake.__getitem__, reverse=True)[:_MOST_FAULTS]
@@ -36,7 +36,7 @@ def ways_to_mend(stream: Stream, fault: Key) -> list[Mend]:
     if stream.sender.client:
         return [Mend(fault)]
     cause, pattern, _ = fault
-    faulty = [step for step in stream.steps if fault in step.faults]
+    faulty = [step for step in stream.faulty if fault in step.faults]
     steps = [step for step in faulty if step.turn.continues]
     is_marked = stream.marks_its_preamble and cause != "messages_changed"
     adds_a_marker = bool(

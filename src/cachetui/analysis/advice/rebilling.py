@@ -2,41 +2,18 @@
 
 from collections.abc import Hashable
 
-from msgspec import Struct
-
+from cachetui.analysis.advice.batches import Stretch
 from cachetui.analysis.advice.changes import PING_EVERY, Markers, Policy, Way
 from cachetui.analysis.advice.compacting import cost_of_compacting
+from cachetui.analysis.advice.history import History
 from cachetui.analysis.advice.steps import Step, Stream, read_with
 from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.verdict.causes import MarkerIgnored
-from cachetui.providers.call import HOUR
-
-
-class Cut(Struct, gc=False):
-    """Tokens taken out of a prompt: from its front, evenly from its history, and from what it is the first to hold."""
-
-    front: int
-    old: int
-    new: int
-    opening: int  # where its history begins
-    previous: int  # and ends
-    size: int
-
-    def left_of(self, tokens: int) -> int:
-        """Of its first `tokens`."""
-        old = self.old * _fraction(tokens, self.opening, self.previous)
-        return max(0, round(tokens - self.front - old - self.new * _fraction(tokens, self.previous, self.size)))
-
-
-def _fraction(tokens: int, start: int, end: int) -> float:
-    return 1 if tokens >= end else 0 if tokens <= start else (tokens - start) / (end - start)
+from cachetui.providers.call import HOUR, Usage
 
 
 class Rebilling:
-    """With no change, each turn gets the bill in the log.
-
-    `extra` is how many tokens the history has more than in the log, or fewer.
-    """
+    """With no change, each turn gets the bill in the log."""
 
     def __init__(self, stream: Stream, policy: Policy) -> None:
         self._stream, self._markers, self._compact = stream, policy.markers, policy.compact
@@ -62,60 +39,63 @@ class Rebilling:
         layout = self._markers, self._honoured, self._marks_stable, self._behind
         return mends, layout, self._bought, self._pings, self._compact, self._drops_tools, self._caps_results
 
-    def cost(self, steps: list[Step]) -> float:
+    def cost(self, stretches: list[Stretch]) -> float:
         """Of their input, and of the calls that the policy adds."""
-        total, extra, put_off, previous, compact = 0.0, 0, 0, 0, self._compact
-        slims, summarised, slimmed_by = self._drops_tools or self._caps_results, 0, 0
-        for number, step in enumerate(steps):
-            is_clear = not (step.is_stuck or (step.faults and step.faults.difference(self._mends)))
-            if step.faults and is_clear:
-                total += step.added * step.rates.read * number  # it is there from the first turn
-                if put_off + 1 >= self._drops_at_once(step) > 0:
-                    extra, put_off, is_clear = 0, 0, False
-                elif any(self._mends[fault].way in (Way.KEPT, Way.IN_STEPS) for fault in step.faults):
-                    extra, put_off = extra + step.dropped, put_off + 1
-            most_read = step.size + extra
-            if compact and step.size < previous - compact.down_to:  # it was compacted in the log, or rewound
-                extra = 0
-            elif compact and previous + extra - slimmed_by > compact.at:
-                total += cost_of_compacting(step.rates, previous + extra - slimmed_by)
-                extra, most_read = compact.down_to - previous, steps[0].size  # only the preamble outlasts it
-                summarised = step.carried
-            cut = None
-            if slims:
-                summarised = min(summarised, step.carried)
-                cut = self._cut(step, summarised, steps[0].size, extra)
-                slimmed_by = cut.front + cut.old + cut.new
-            previous = step.size
-            if not slimmed_by and step.only_appends and self._keeps_layout and most_read == step.size + extra:
-                total += self._cost_as_logged(step) + extra * step.rates.read
-            else:
-                total += self._cost_of(step, extra, min(most_read, self._read(step, extra, is_clear)), cut)
+        total, history, compact = 0.0, History(stretches[0].steps[0].size), self._compact
+        for stretch in stretches:
+            last = stretch.steps[-1]
+            if stretch.bill and self._keeps_layout and not (compact and last.size + history.extra > compact.at):
+                total += self._cost_as_logged(stretch.bill, len(stretch.steps), last, history)
+                continue
+            for step in stretch.steps:
+                total += self._cost_of_step(step, history)
         return total
 
-    def _cut(self, step: Step, summarised: int, opening: int, extra: int) -> Cut:
-        """`summarised` is how much of what it carries a compaction has replaced already."""
-        old, new = (step.carried - summarised, step.excess) if self._caps_results else (0, 0)
-        baseline = step.turn.baseline
-        previous = baseline.bill.prompt + extra if baseline else 0
-        return Cut(step.idle if self._drops_tools else 0, old, new, opening, previous, step.size + extra)
-
-    def _cost_as_logged(self, step: Step) -> float:
+    def _cost_as_logged(self, bill: Usage, turns: int, last: Step, history: History) -> float:
         """Most turns: only the lifetime of their write, and the length of what they read, can have changed."""
-        bill = step.turn.bill
+        self._move_on(history, last, turns)
         long = bill.write_long if self._bought is None else bill.write if self._bought == HOUR else 0
-        return step.rates.prompt_cost(bill.read, bill.write, long, bill.uncached)
+        read = bill.read + turns * (history.extra - history.cut)
+        return last.rates.prompt_cost(read, bill.write, long, bill.uncached)
+
+    def _cost_of_step(self, step: Step, history: History) -> float:
+        cost, compact = 0.0, self._compact
+        is_clear = not (step.is_stuck or (step.faults and step.faults.difference(self._mends)))
+        if step.faults and is_clear:
+            cost += step.added * step.rates.read * history.turns  # it is there from the first turn
+            if history.put_off + 1 >= self._drops_at_once(step) > 0:
+                history.extra, history.put_off, is_clear = 0, 0, False
+            elif any(self._mends[fault].way in (Way.KEPT, Way.IN_STEPS) for fault in step.faults):
+                history.extra, history.put_off = history.extra + step.dropped, history.put_off + 1
+        most_read = step.size + history.extra
+        if compact and step.size < history.previous - compact.down_to:  # it was compacted in the log, or rewound
+            history.extra = 0
+        elif compact and (length := history.previous + history.extra - history.cut) > compact.at:
+            cost += cost_of_compacting(step.rates, length)
+            history.extra, history.summarised = compact.down_to - history.previous, step.carried
+            most_read = history.opening  # only the preamble outlasts it
+        if step.only_appends and self._keeps_layout and most_read == step.size + history.extra and not step.excess:
+            return cost + self._cost_as_logged(step.turn.bill, 1, step, history)
+        self._move_on(history, step, 1)
+        return cost + self._cost_of(step, history, min(most_read, self._read(step, history.extra, is_clear)))
+
+    def _move_on(self, history: History, step: Step, turns: int) -> None:
+        history.previous, history.turns = step.size, history.turns + turns
+        if self._drops_tools:
+            history.tools_cut = step.idle
+        if self._caps_results:
+            history.cut_results(step)
 
     def _drops_at_once(self, step: Step) -> int:
         mends = (self._mends[fault] for fault in step.faults)
         return next((mend.amount for mend in mends if mend.way is Way.IN_STEPS), 0)
 
-    def _cost_of(self, step: Step, extra: int, read: int, cut: Cut | None) -> float:
-        turn, size = step.turn, step.size + extra
+    def _cost_of(self, step: Step, history: History, read: int) -> float:
+        turn, size = step.turn, step.size + history.extra
         bill, rules = turn.bill, turn.rules
-        cached = self._cached(step, size, extra) if rules.markers else size
-        if cut:
-            read, cached, size = cut.left_of(read), cut.left_of(cached), cut.left_of(size)
+        cached = self._cached(step, size, history.extra) if rules.markers else size
+        if history.cut:
+            read, cached, size = (history.left_of(tokens, step) for tokens in (read, cached, size))
         if not rules.markers:
             read = bill.read if read == bill.read else rules.cacheable(min(read, size))
             return step.rates.prompt_cost(read, 0, 0, size - read)

@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import combinations, product
 from typing import NamedTuple
 
+from cachetui.analysis.advice.batches import Batch, batches_of
 from cachetui.analysis.advice.changes import Change, Lifetime, Mend, Policy, Way
 from cachetui.analysis.advice.compacting import Compactions, options_to_compact
 from cachetui.analysis.advice.options import costliest_faults, lifetimes_to_try, markers_to_try, ways_to_mend
 from cachetui.analysis.advice.rebilling import Rebilling
-from cachetui.analysis.advice.steps import Batch, Stream, batches_of
+from cachetui.analysis.advice.steps import Stream
 from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.thresholds import GROWTH_ERROR, WORTH_SAYING
 from cachetui.providers.call import HOUR, SHORT
@@ -87,7 +88,7 @@ class Search:
             return WORTH_SAYING * self._cost(policy)
         if change.way is Way.AS_IT_IS:
             return _NO_GAIN
-        faulty = (step for step in self._stream.steps if change.fault in step.faults)
+        faulty = (step for step in self._stream.faulty if change.fault in step.faults)
         losses = (step.turn.lost_usd or 0 for step in faulty if step.gap <= SHORT)
         return max(_NO_GAIN, GROWTH_ERROR * sum(losses))
 
@@ -95,7 +96,7 @@ class Search:
         if not (isinstance(one, Mend) and isinstance(other, Mend)):
             return False
         both = {one.fault, other.fault}
-        return all(both <= step.faults for step in self._stream.steps if step.faults & both)
+        return all(both <= step.faults for step in self._stream.faulty if step.faults & both)
 
     def _better(self, known: list[Change], rival: list[Change]) -> list[Change]:
         return rival if self._beats(rival, known) else known
@@ -129,7 +130,7 @@ class Search:
         usual, *rivals = ways_to_mend(self._stream, fault)
         if not rivals:
             return usual
-        first = next(step for step in self._stream.steps if fault in step.faults and step.turn.continues)
+        first = next(step for step in self._stream.faulty if fault in step.faults and step.turn.continues)
         others = [Mend(other) for other in first.faults - {fault}]
         for rival in rivals:
             if self._beats([rival, *others], [usual, *others]):

@@ -67,7 +67,7 @@ def _note_large_results(stream: Stream, findings: Findings) -> bool:
             if not (baseline and turn.continues):
                 continue
             growth = step.size - baseline.bill.prompt
-            if growth <= RESULT_CAP and not carrying:
+            if growth <= RESULT_CAP and baseline.id not in carrying:
                 continue
             carried, turns = carrying.get(baseline.id, (0, 0))
             step.carried = max(0, carried + min(0, growth))
@@ -78,6 +78,7 @@ def _note_large_results(stream: Stream, findings: Findings) -> bool:
                 step.excess = round(sum(each.tokens - RESULT_CAP for each in over))
                 stream.large_results += over
                 turns = turns or any(each.tokens >= LARGE_RESULT for each in over)
-            carrying[turn.id] = step.carried + step.excess, turns
+            if step.carried or step.excess:
+                carrying[turn.id] = step.carried + step.excess, turns
             is_worth_it |= turns >= LONG_CARRY
     return is_worth_it

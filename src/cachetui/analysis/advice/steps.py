@@ -12,7 +12,6 @@ from msgspec import Struct
 from cachetui.analysis.profile.shares import Share
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import Key, key_of
-from cachetui.analysis.thresholds import LEAST_COMPACTED
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.analysis.verdict.causes import MARKER_FAULTS, Expired, LookbackExceeded, MarkerIgnored
 from cachetui.analysis.verdict.excuses import LAPSED, UNMARKED
@@ -20,7 +19,7 @@ from cachetui.analysis.verdict.outcome import Reason
 from cachetui.providers.call import MESSAGES, SHORT
 from cachetui.providers.rates import Rates
 
-_NO_FAULTS: frozenset[Key] = frozenset()
+NO_FAULTS: frozenset[Key] = frozenset()
 
 
 class Step(Struct, gc=False):
@@ -30,7 +29,7 @@ class Step(Struct, gc=False):
     gap: float  # seconds since its baseline was sent
     reusable: int  # the tokens that it would read, were nothing in the way
     only_appends: bool = False  # it read all that it could, after no pause
-    faults: frozenset[Key] = _NO_FAULTS  # in the way, and mendable
+    faults: frozenset[Key] = NO_FAULTS  # in the way, and mendable
     is_stuck: bool = False  # something is in the way that no change here acts on
     is_far_behind: bool = False  # its baseline's entry, for the lookback
     dropped: int = 0  # tokens of its baseline that it no longer has
@@ -74,6 +73,10 @@ class Stream:
         return [step for steps in self.conversations for step in steps]
 
     @cached_property
+    def faulty(self) -> list[Step]:
+        return [step for step in self.steps if step.faults]
+
+    @cached_property
     def judged(self) -> list[Turn]:
         return [step.turn for step in self.steps if step.turn.verdict.reasons]
 
@@ -81,25 +84,6 @@ class Stream:
     def marks_its_preamble(self) -> bool:
         prompt = self.first.prompt
         return bool(prompt and any(marker.layer != MESSAGES for marker in prompt.markers))
-
-
-class Batch(NamedTuple):
-    """Conversations that any policy bears on alike."""
-
-    faults: frozenset[Key]
-    peak: int  # tokens, of the largest prompt
-    conversations: list[list[Step]]
-
-
-def batches_of(stream: Stream) -> list[Batch]:
-    alike: dict[tuple[frozenset[Key], int], list[list[Step]]] = defaultdict(list)
-    for steps in stream.conversations:
-        faults = _NO_FAULTS.union(*(step.faults for step in steps if step.faults))
-        alike[faults, max(step.size for step in steps) // LEAST_COMPACTED].append(steps)
-    return [
-        Batch(faults, max(step.size for steps in conversations for step in steps), conversations)
-        for (faults, _), conversations in alike.items()
-    ]
 
 
 def streams_of(findings: Findings) -> list[Stream]:
@@ -150,6 +134,8 @@ def _note_verdict(step: Step) -> None:
     turn, baseline, verdict = step.turn, step.turn.baseline, step.turn.verdict
     excused = dict(verdict.excused)
     step.reusable += verdict.lost + excused.get(LAPSED, 0) + excused.get(UNMARKED, 0)
+    if not (verdict.reasons or verdict.dormant):
+        return
     reasons = [reason for reason in verdict.reasons or verdict.dormant if reason.cause is not Expired]
     if not reasons:
         return
@@ -171,7 +157,7 @@ def _is_mendable(reason: Reason) -> bool:
 def _sum_up(stream: Stream) -> None:
     shared = [steps[0].stable for steps in stream.conversations if steps[0].stable]
     stream.stable = median_low(shared) if shared else 0
-    faulty = (step.turn for step in stream.steps if step.faults)
+    faulty = (step.turn for step in stream.faulty)
     for turn in sorted(faulty, key=lambda turn: turn.verdict.lost):
         for reason in turn.verdict.reasons or turn.verdict.dormant:
             if _is_mendable(reason):
