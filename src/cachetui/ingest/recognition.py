@@ -22,6 +22,8 @@ from cachetui.ingest.formats.reader import DatabaseReader, Reader
 
 _HEAD = 2**13
 _RECORDS_TO_RECOGNISE = 2000
+_QUICK_TO_PARSE = 2**20  # bytes
+_OPENS_AN_OBJECT = re.compile(rb'\{\s*"')
 _FIELDS = msgspec.json.Decoder(dict[str, Json])
 _HEADER_ROW = re.compile(rb'("?[@A-Za-z_][\w ./()-]*"?[,;\t])+"?[@A-Za-z_][^{\n]*\n')
 _YAML_KEY = re.compile(rb"^(\w+):\s", re.MULTILINE)
@@ -164,7 +166,9 @@ def _parsed(records: Iterable[bytes]) -> Iterator[tuple[bytes, dict[str, Json]]]
 def _may_be_a_record(data: bytes) -> bool:
     if len(data) >= MAX_LINE:
         raise UnreadableError(TOO_LONG)
-    return b"{" in data
+    if len(data) > _QUICK_TO_PARSE:
+        return bool(_MENTIONS_A_CALL.search(data, endpos=documents.HEAD))
+    return bool(_OPENS_AN_OBJECT.search(data))
 
 
 def _fields(data: bytes) -> dict[str, Json]:
