@@ -67,6 +67,7 @@ class Ledger:
         revisions, self._revisions = self._revisions, {}
         if not revisions:
             return []
+        self.recounted = [call for call in self.recounted if call.serial not in revisions]
         waiting = {call.serial for call in self.fresh}
         self.fresh = [call for call in self.fresh if call.serial not in revisions]
         self.fresh += [call for _, call in revisions.values() if call]
@@ -188,7 +189,7 @@ class Ledger:
             self.calls[name] = self._new[name] = replace(call, serial=known.serial)
         elif (call := replace(call, serial=known.serial)) != known:
             self.calls[name] = call
-            if _is_recount(known, call):
+            if known.serial not in self._revisions and _is_recount(known, call):
                 self.recounted.append(call)
             else:
                 self._revise(known, call)
