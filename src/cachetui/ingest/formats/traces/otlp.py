@@ -1,6 +1,6 @@
 """OpenTelemetry's OTLP JSON: batches of spans, or of log records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from msgspec import Struct
@@ -70,12 +70,14 @@ class _Batch(Struct, gc=False):
     resourceLogs: list[_Resource] = []
 
 
+_Placed = tuple[_Span, str, dict[str, str]]  # with the name of its scope, and the tags of its service
 _BATCH = msgspec.json.Decoder(_Batch)
 
 
 class Otlp(Reader):
     shares_lines = True
     mentions = ("resourceSpans", "resourceLogs")
+    _reread: list[_Placed] | None = None
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -83,7 +85,7 @@ class Otlp(Reader):
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | list[Exchange] | None:
         exchanges = []
-        for part, (span, scope, tags) in enumerate(_spans(_BATCH.decode(data))):
+        for part, (span, scope, tags) in self._wanted_of(data):
             try:
                 attributes = _attributes(span.attributes)
                 if emitter := emitter_of(attributes, scope):
@@ -93,6 +95,13 @@ class Otlp(Reader):
             except MALFORMED:
                 self.warn(line, f"span {part + 1} has an attribute of a type or value that its name does not allow")
         return exchanges or self.leave_out(line)
+
+    def _wanted_of(self, data: bytes) -> Iterable[tuple[int, _Placed]]:
+        if self.wanted is None:
+            return enumerate(_spans(_BATCH.decode(data)))
+        if self._reread is None:  # this reader is kept for this line
+            self._reread = list(_spans(_BATCH.decode(data)))
+        return enumerate(self._reread[self.wanted : self.wanted + 1], self.wanted)
 
 
 def _record(span: _Span, attributes: Attributes, scope: str, tags: dict[str, str]) -> Record:
@@ -114,7 +123,7 @@ def _record(span: _Span, attributes: Attributes, scope: str, tags: dict[str, str
     )
 
 
-def _spans(batch: _Batch) -> Iterator[tuple[_Span, str, dict[str, str]]]:
+def _spans(batch: _Batch) -> Iterator[_Placed]:
     for each in batch.resourceSpans + batch.resourceLogs:
         service = _attributes(each.resource.attributes) if each.resource else {}
         tags = {tag: str(service[key]) for key, tag in _SERVICE_TAGS.items() if key in service}

@@ -15,7 +15,7 @@ T = TypeVar("T")
 _BYTES_KEPT = 2**24
 _ENTRY = 200  # bytes that one takes beside its text
 _STRING = re.compile(rb'\{\s*"stringValue"\s*:\s*"')
-_BETWEEN_MESSAGES = b'\\"role'  # no escape sequence reaches across it
+_PIECE = 2**13  # bytes, and on to the next space, which is part of no escape sequence
 
 
 class Attribute(Struct, gc=False):
@@ -97,5 +97,9 @@ def json_in(value: Json) -> bytes:
     data = bytes(value)
     if not (opening := _STRING.match(data)):
         return _as_json(decode(_VALUE, data)).removeprefix(b"null")
-    pieces = data[opening.end() : data.rindex(b'"')].split(_BETWEEN_MESSAGES)
-    return b'"role'.join(map(_UNESCAPED.__getitem__, pieces))
+    pieces, start, end = [], opening.end(), data.rindex(b'"')
+    while (cut := data.find(b" ", start + _PIECE, end)) > 0:
+        pieces.append(_UNESCAPED[data[start:cut]])
+        start = cut
+    pieces.append(_UNESCAPED[data[start:end]])
+    return b"".join(pieces)
