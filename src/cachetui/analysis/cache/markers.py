@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from cachetui.analysis.cache.entries import NOTHING, Entry, Forecast, IdleEntry
 from cachetui.analysis.cache.model import forecast_from_usage
+from cachetui.analysis.journal import NO_JOURNAL, Journal
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.thresholds import FIRST_BYTE, GRACE
@@ -14,9 +15,9 @@ from cachetui.providers.call import HOUR, SHORT, Marker, Usage
 
 
 class MarkerCache:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, journal: Journal = NO_JOURNAL) -> None:
         self._tree = tree
-        self._entries: dict[int, Entry] = {}
+        self._entries: dict[int, Entry] = journal.table()
 
     def copy(self) -> "MarkerCache":
         copy = MarkerCache(self._tree)

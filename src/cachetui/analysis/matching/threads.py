@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cachetui.analysis.journal import NO_JOURNAL, Journal
 from cachetui.analysis.thresholds import EXACT_NOISE, FRAMING, HABIT_TURNS, MOST_GROWTH
 from cachetui.analysis.turn import Turn
 from cachetui.providers.call import Call, Usage
@@ -18,8 +19,8 @@ class _End(NamedTuple):
 
 
 class Threads:
-    def __init__(self) -> None:
-        self._ends: dict[tuple[int, str], list[_End]] = {}
+    def __init__(self, journal: Journal = NO_JOURNAL) -> None:
+        self._ends: dict[tuple[int, str], list[_End]] = journal.table()
 
     def previous(self, call: Call) -> Turn | None:
         if not (call.span and call.usage and (ends := self._ends.get((call.span.thread, call.route.model)))):
@@ -36,14 +37,15 @@ class Threads:
         call, steps = turn.call, 0
         if not (call.span and call.span.thread and call.usage):
             return
-        ends = self._ends.setdefault((call.span.thread, call.route.model), [])
+        thread = call.span.thread, call.route.model
+        ends = list(self._ends.get(thread, ()))
         if turn.continues:
-            ends[:] = [end for end in ends if end.turn is not turn.baseline]
+            ends = [end for end in ends if end.turn is not turn.baseline]
         elif (waiting := _waiting_for(call, ends)) and waiting.awaits_tools and _only_wrote(waiting.turn):
             ends.remove(waiting)
             steps = waiting.steps + 1
         ends.append(_End(turn, call.span.awaits_tools, steps))
-        del ends[:-_ENDS_KEPT]
+        self._ends[thread] = ends[-_ENDS_KEPT:]
 
 
 def _reads_all_of(usage: Usage, turn: Turn) -> bool:
