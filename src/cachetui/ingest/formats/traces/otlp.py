@@ -77,6 +77,7 @@ _BATCH = msgspec.json.Decoder(_Batch)
 class Otlp(Reader):
     shares_lines = True
     mentions = ("resourceSpans", "resourceLogs")
+    wanted: int | None = None
     _reread: list[_Placed] | None = None
 
     @staticmethod
