@@ -12,7 +12,9 @@ from cachetui.ingest.exchange import Body, Json
 from cachetui.ingest.formats.agents.pi_lines import Block, Message, Tool
 
 # As pi 1.12 lists them. These get a change to the system prompt as a message, and Claude a change to the tools too.
-_TAKES_UPDATES = re.compile(r"claude-(opus-4[-.]8|(opus|fable)-5|\w+-(5[-.][1-9]\b|[6-9]))|gpt-(5\.[4-9]|[6-9])|k3")
+_TAKES_UPDATES = re.compile(
+    r"claude-(opus-4[-.]8|(opus|fable)-5|[a-z]+-(5[-.][1-9]\b|[6-9]))|gpt-(5\.[4-9]|[6-9])|(kimi-)?k3"
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class History:
 
 def rebuild(model: str, first: Preamble, latest: Preamble, history: History, length: int) -> Body:
     """`first` is the preamble without the updates that stand in the history."""
-    takes_updates = bool(_TAKES_UPDATES.search(model))
+    takes_updates = bool(_TAKES_UPDATES.match(model))  # not under a router's prefix
     system = (first if takes_updates else latest).sent_system
     tools = (first if takes_updates and "claude" in model else latest).sent_tools
     return Body(messages=history.sent(length, with_updates=takes_updates), model=model, system=system, tools=tools)
