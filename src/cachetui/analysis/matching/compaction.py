@@ -1,12 +1,12 @@
 """Recognises history that a summary has replaced, in logs that do not say so."""
 
-from collections import deque
 from contextlib import suppress
 
 from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.diff.patterns import surviving_share
 from cachetui.analysis.diff.texts import text_of
+from cachetui.analysis.journal import NO_JOURNAL, Journal
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.thresholds import MORE_THAN_CHANCE, MOSTLY
@@ -24,12 +24,13 @@ Found = tuple[Turn, Confidence]
 
 
 class Compactions:
-    def __init__(self, tree: Tree, changes: Changes) -> None:
-        self._tree, self._changes = tree, changes
-        self._recent: deque[Turn] = deque(maxlen=_RECENT)
+    def __init__(self, tree: Tree, changes: Changes, journal: Journal = NO_JOURNAL) -> None:
+        self._tree, self._changes, self._journal = tree, changes, journal
+        self._recent: tuple[Turn, ...] = ()
 
     def remember(self, turn: Turn) -> None:
-        self._recent.append(turn)
+        self._journal.keep(self, "_recent")
+        self._recent = (*self._recent[1 - _RECENT :], turn)
 
     def find(self, request: Request, prompt: Prompt, match: Match) -> Found | None:
         """The last turn before the compaction, if this is the first call after one."""

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.journal import NO_JOURNAL, Journal
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt
 from cachetui.analysis.thresholds import MORE_THAN_CHANCE, MOSTLY
@@ -14,9 +15,10 @@ _UNPLACED = Conversation("")
 
 
 class Conversations:
-    def __init__(self) -> None:
-        self._by_agent: dict[tuple[str, str], Conversation] = {}
-        self._latest: dict[Conversation, Turn] = {}
+    def __init__(self, journal: Journal = NO_JOURNAL) -> None:
+        self._journal = journal
+        self._by_agent: dict[tuple[str, str], Conversation] = journal.table()
+        self._latest: dict[Conversation, Turn] = journal.table()
         self._count = 0
 
     def of(self, request: Request, match: Match | None) -> Conversation:
@@ -57,6 +59,7 @@ class Conversations:
 
     def _open(self, request: Request) -> Conversation:
         lineage, prompt = request.call.lineage, request.prompt
+        self._journal.keep(self, "_count")
         self._count += 1
         name, opening = f"c{self._count}", prompt.last if prompt else None
         if lineage is None:
