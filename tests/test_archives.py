@@ -137,3 +137,12 @@ def test_gzip_members_and_padding_of_any_size_are_read_whole():
         data = b"".join(gzip.compress(member, 1) + b"\0" * dice.choice([0, 3, 200_000]) for member in members)
         stream = compression.unpacked(io.BufferedReader(io.BytesIO(data)), dice.choice([512, 2**20]))
         assert stream.read() == b"".join(members)
+
+
+def test_the_address_of_a_member_can_be_given_back(lines, cli, report, tmp_path):
+    (tmp_path / "a.zip").write_bytes(as_zip({"day/b": formats.jsonl(lines), "c": formats.jsonl(lines[:1])}))
+    member = tmp_path / "a.zip" / "day" / "b"
+    assert {turn["file"] for turn in report(member.parent)["turns"]} == {str(member)}
+    run = cli("diff", f"{member}:2", f"{member}:3")
+    assert (run.status, "system[0].text" in run.out) == (1, True)
+    assert "no such file" in cli("report", tmp_path / "a.zip" / "night").err

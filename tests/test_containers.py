@@ -102,6 +102,21 @@ def test_the_calls_of_one_record_are_counted_and_reread_apart(tmp_path, report, 
     assert [path.name for path in folder.iterdir()] == ["log"]
 
 
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda data: data.replace(b"\r\n", b"\r"),
+        lambda data: data.replace(b";", b"; "),
+        lambda data: b"sep=;\r\n" + data[3:],
+        lambda data: data + b"  \r\n;;;\r\n",
+    ],
+)
+def test_a_table_as_a_spreadsheet_saves_it(tmp_path, report, save):
+    as_csv(tmp_path / "table", bundles())
+    result = report(save((tmp_path / "table").read_bytes()))
+    assert (len(result["turns"]), result["problems"]) == (4, [])
+
+
 def test_a_database_is_followed_while_only_its_journal_changes(tmp_path):
     first, second = bundles()
     with closing(open_database(tmp_path / "log.db", [first])) as database:

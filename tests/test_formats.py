@@ -115,6 +115,7 @@ def test_an_ambiguous_time_is_named_and_the_turn_is_kept(traffic, lines, report)
         (lambda lines: formats.har(lines, bodies=False), "without bodies"),
         (lambda lines: b"name,tokens\na,1\n", "Expected JSON lines"),
         (lambda lines: b'{"messages": [{"role": "user", "content": "a training set"}]}\n', "no known format"),
+        (lambda lines: formats.jsonl(lines).replace(b"\n", b"\r"), "CR alone"),
         (lambda lines: b"", "empty"),
     ],
 )

@@ -11,7 +11,7 @@ from pathlib import Path
 from shutil import copyfileobj
 
 from cachetui.errors import UsageError
-from cachetui.ingest.files import reason
+from cachetui.ingest.files import find, reason
 from cachetui.ingest.tail import POLL
 
 STANDARD_INPUT = "-"
@@ -22,13 +22,14 @@ def seekable(paths: Iterable[str], names: dict[str, str], stack: ExitStack) -> l
     """The paths, with each pipe replaced by a copy of all that it holds."""
     roots = []
     for path in paths:
-        if path != STANDARD_INPUT and not os.path.lexists(path):
+        if path != STANDARD_INPUT and not os.path.lexists(path) and not any(find([path], _ignore)):
             raise UsageError(f"{path}: no such file or folder")
         if _is_pipe(path):
             copy = _new_copy(path, names, stack)
             source = sys.stdin.fileno() if path == STANDARD_INPUT else path
             with copy.open("wb") as target, open(source, "rb", closefd=source == path) as pipe:
                 copyfileobj(pipe, target)
+            names |= {member: member.replace(str(copy), path, 1) for member, _ in find([str(copy)], _ignore)}
             path = str(copy)
         roots.append(path)
     return roots
@@ -49,6 +50,10 @@ def followable(
         roots.append(path)
     stack.callback(stopped.set)
     return roots
+
+
+def _ignore(path: str, why: str) -> None:
+    """It is said when the file is read."""
 
 
 def _is_pipe(path: str) -> bool:

@@ -29,7 +29,9 @@ def read_logs(
     unreadable: dict[str, str] = {}
     with ExitStack() as stack:
         roots = seekable(as_paths(logs, names, stack), names, stack)
-        sources = [Source(*found) for found in find(roots, unreadable.__setitem__)]
+        sources = [
+            Source(*found) for found in find(roots, lambda path, why: unreadable.update({names.get(path, path): why}))
+        ]
         loader = Loader(sources, index, growing=False, workers=workers)
         stack.callback(loader.close)
 

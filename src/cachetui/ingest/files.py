@@ -64,8 +64,11 @@ def find(roots: Iterable[str], complain: Complain, *, named: bool = True) -> Ite
                 complain(path, "is a large archive, and is not opened unless it is named")
             else:
                 yield from _members(path, status, complain)
-        except FileNotFoundError:
-            if os.path.islink(path):  # noqa: PTH114
+        except (FileNotFoundError, NotADirectoryError):
+            if path in asked_for and (archive := archive_around(path)):
+                members = find([str(archive)], complain)
+                yield from (each for each in members if each[0] != str(archive) and Path(each[0]).is_relative_to(path))
+            elif os.path.islink(path):  # noqa: PTH114
                 complain(path, "is a link to nothing")
         except OSError as error:
             complain(path, reason(error))

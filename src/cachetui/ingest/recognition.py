@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 import msgspec
 
@@ -25,8 +25,7 @@ _RECORDS_TO_RECOGNISE = 2000
 _QUICK_TO_PARSE = 2**20  # bytes
 _OPENS_AN_OBJECT = re.compile(rb'\{\s*"')
 _FIELDS = msgspec.json.Decoder(dict[str, Json])
-_HEADER_ROW = re.compile(rb'("?[@A-Za-z_][\w ./()-]*"?[,;\t])+"?[@A-Za-z_][^{\n]*\n')
-_YAML_KEY = re.compile(rb"^(\w+):\s", re.MULTILINE)
+_YAML_KEY = re.compile(rb"(?<![^\r\n])(\w+):\s")
 _MENTIONED = "|".join(sorted({key for reader in FORMATS.values() for key in reader.mentions}))
 _MENTIONS_A_CALL = re.compile(rf'"({_MENTIONED})\\?"\s*:'.encode())
 _REFUSED = {
@@ -62,8 +61,6 @@ def _refuse_by_name(path: str, head: bytes) -> None:
     is_wide = head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0")
     if is_wide and any(sign in head[:400].replace(b"\0", b"") for sign in (b"{", b"interactions:", b"Tokens")):
         raise UnreadableError("is saved as UTF-16; save it as UTF-8")
-    if b"}\r{" in head and b"\n" not in head:
-        raise UnreadableError("has CR alone as its line end; save it with LF or CRLF")
 
 
 def _database(path: str, archived: bool) -> Layout | None:
@@ -96,7 +93,7 @@ def _yaml(path: str, head: bytes) -> Layout | None:
 
 
 def _csv(path: str, head: bytes) -> Layout | None:
-    if not _HEADER_ROW.match(head):
+    if not rows.may_be_a_table(head):
         return None
     with open_log(path, _HEAD) as stream, suppress(UnreadableError):
         table = (data for _, data in rows.records(stream, lambda line, why: None))
@@ -109,7 +106,10 @@ def _lines(path: str, head: bytes) -> Layout | None:
         lines = iter(partial(stream.readline, MAX_LINE), b"")
         if envelopes.is_from_kubernetes(head):
             return _wrapped(islice(lines, MAX_NOISE), envelopes.Unwrapper(), Container.LINES)
-        return _among(lines, Container.LINES)
+        first = next(lines, b"")
+        if b"}\r{" in first and not first.endswith(b"\n"):
+            raise UnreadableError("has CR alone as its line end; save it with LF or CRLF")
+        return _among(chain([first], lines), Container.LINES)
 
 
 def _among(records: Iterable[bytes], container: Container) -> Layout | None:

@@ -115,8 +115,10 @@ class Scanner(Generic[T]):
             self.problems.append((line, _complaint(error)))
 
     def _feed_unwrapped(self, line: Line) -> None:
-        self._logged_at[line.number] = line.time
-        for exchange in self._calls_in(line.data, line.number):
+        data = line.data
+        if line.time and b"{" in data:
+            self._logged_at[line.number] = line.time
+        for exchange in self._calls_in(data, line.number):
             if exchange.line == line.number:
                 line.claim(exchange)
             self._keep(exchange)

@@ -54,7 +54,7 @@ class _Invocation(Struct, gc=False):
     output: _Output | None = None
 
 
-_INVOCATION = msgspec.json.Decoder(_Invocation)
+_INVOCATION = msgspec.json.Decoder(_Invocation, strict=False)
 _REQUEST = msgspec.json.Decoder(Request)
 _ANY = msgspec.json.Decoder()
 
