@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-K, V = TypeVar("K"), TypeVar("V")
+K = TypeVar("K")
+V = TypeVar("V")
 P = ParamSpec("P")
 
 _Step = list[tuple[Callable[..., object], tuple[Any, ...]]]  # what undoes one call, in the order of its changes

@@ -1,9 +1,7 @@
 """Takes calls in the order in which they were sent, and makes judged turns of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
-from itertools import count
 
 from msgspec.structs import replace
 
@@ -13,6 +11,7 @@ from cachetui.analysis.cache.markers import MarkerCache
 from cachetui.analysis.cache.model import Cache
 from cachetui.analysis.cache.servers import ServerCache
 from cachetui.analysis.diff.changes import Changes
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.conversations import Conversations
 from cachetui.analysis.matching.matcher import Matcher
 from cachetui.analysis.prompt import Tree
@@ -22,31 +21,35 @@ from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.analysis.verdict.gathering import Gatherer
 from cachetui.analysis.verdict.habits import Habits
 from cachetui.analysis.verdict.judge import judge
+from cachetui.analysis.verdict.outcome import Verdict
 from cachetui.providers.call import Call, Route, Usage
 from cachetui.providers.config import Config
 from cachetui.providers.prices import Prices
 from cachetui.providers.rates import Rates
 from cachetui.providers.rules import Rules, rules_for
 
+_MOST_TAKEN_BACK = 4000  # calls
 _RECONSIDER_EVERY = 1000  # turns, so that most are judged once, with their habits already known
 
 
 class _Scope:
     """What calls know of each other. Those of different scopes share no cache and no history."""
 
-    def __init__(self, tree: Tree, changes: Changes, conversations: Conversations, kinds: Iterator[int]) -> None:
-        self.marker_cache, self.automatic_cache = MarkerCache(tree), AutomaticCache()
-        self.servers = defaultdict[tuple[str, str], ServerCache](ServerCache)
-        self.matcher, self.gatherer = Matcher(tree, changes, conversations, kinds), Gatherer(tree, changes)
+    def __init__(self, tree: Tree, changes: Changes, conversations: Conversations, journal: Journal) -> None:
+        self.marker_cache, self.automatic_cache = MarkerCache(tree, journal), AutomaticCache()
+        self.servers = defaultdict[tuple[str, str], ServerCache](partial(ServerCache, journal))
+        self.matcher, self.gatherer = Matcher(tree, changes, conversations, journal), Gatherer(tree, changes, journal)
 
 
 class Replay:
-    def __init__(self, tree: Tree, changes: Changes, config: Config, prices: Prices) -> None:
-        self._scopes = defaultdict[int, _Scope](partial(_Scope, tree, changes, Conversations(), count(1)))
+    def __init__(self, tree: Tree, changes: Changes, config: Config, prices: Prices, rewinds: bool = False) -> None:
+        """One that `rewinds` can take its latest calls back, for which it notes all that each changes."""
+        journal = self._journal = Journal(_MOST_TAKEN_BACK if rewinds else 0)
+        self._scopes = defaultdict[int, _Scope](partial(_Scope, tree, changes, Conversations(journal), journal))
         self.marker_cache = self._scopes[0].marker_cache
         self._config, self._prices = config, prices
-        self._bills = Bills(tree)
-        self._habits = Habits()
+        self._bills = Bills(tree, journal)
+        self._habits = Habits(journal)
         self._rules: dict[Route, Rules] = {}
         self._turns: dict[int, Turn] = {}  # by id; failures too
         self._count = 0
@@ -55,6 +58,10 @@ class Replay:
         return len(self._turns)
 
     def add(self, call: Call) -> None:
+        if self._journal.depth:
+            self._journal.begin()
+            self._journal.keep(self, "_count")
+            self._journal.on_undo(self._turns.pop, call.serial)
         rules = self._rules.get(call.route) or self._rules.setdefault(call.route, rules_for(call.route, self._config))
         scope = self._scopes[call.scope]
         request, match = scope.matcher.match(call, rules)
@@ -105,6 +112,14 @@ class Replay:
         if not self._count % _RECONSIDER_EVERY:
             self._reconsider()
 
+    def can_take_back(self, count: int) -> bool:
+        return count <= len(self._journal)
+
+    def take_back(self, count: int) -> None:
+        """Undoes the last calls to `add`. The turns that stay keep any new price."""
+        for _ in range(count):
+            self._journal.undo()
+
     def turns(self) -> list[Turn]:
         """In the order added, each judged with all that the log has shown so far."""
         self._reconsider()
@@ -118,8 +133,11 @@ class Replay:
 
     def _reconsider(self) -> None:
         for facts in self._habits.reconsidered():
-            turn = self._turns[facts.turn.id]
-            self._turns[turn.id] = replace(turn, verdict=judge(facts))
+            self._journal.on_undo(self._give_verdict, facts.turn.id, self._turns[facts.turn.id].verdict)
+            self._give_verdict(facts.turn.id, judge(facts))
+
+    def _give_verdict(self, turn: int, verdict: Verdict) -> None:
+        self._turns[turn] = replace(self._turns[turn], verdict=verdict)
 
     def _price(self, call: Call, bill: Usage, doubt: Doubt | None) -> tuple[Rates | None, float | None]:
         cost = None if doubt is Doubt.STUB else self._prices.cost(call)

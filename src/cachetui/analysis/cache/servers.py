@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from cachetui.analysis.cache.entries import Forecast
 from cachetui.analysis.cache.lru import Placed, Stack
 from cachetui.analysis.cache.reuse import Reuse
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.thresholds import EXACT_NOISE, LARGEST_USUAL_BLOCK, NOISE, SMALLEST_BLOCK
 from cachetui.analysis.turn import Request
@@ -15,9 +16,9 @@ from cachetui.providers.rules import Rules
 
 
 class ServerCache:
-    def __init__(self) -> None:
-        self._stack = Stack()
-        self._placed: dict[int, Placed] = {}  # by turn id
+    def __init__(self, journal: Journal) -> None:
+        self._journal, self._stack = journal, Stack(journal)
+        self._placed: dict[int, Placed] = journal.table()  # by turn id
         self._divisor = 0  # of every read
         self._step = LARGEST_USUAL_BLOCK
         self._rules: dict[tuple[Rules, int], Rules] = {}
@@ -47,6 +48,7 @@ class ServerCache:
             shared = earlier.tokens
         shared = min(shared, bill.prompt)
         self._placed[request.id], stretches = self._stack.use(bill.prompt, bill.output, earlier, shared)
+        self._journal.keep(self, "_has_read", "_held", "_edge")
         is_counted = usage is not None and usage.counted
         self._has_read |= is_counted and bill.read > 0
         self._held = max(self._held, bill.prompt if usage else 0)
@@ -56,6 +58,7 @@ class ServerCache:
     def _learn(self, read: int, unread: int) -> None:
         """A block divides every read. One larger than usual is believed where it makes a short read a whole one."""
         largest = NOISE if self._divisor in (0, read) else read  # every number divides itself
+        self._journal.keep(self, "_divisor", "_step")
         self._divisor = gcd(self._divisor, read)
         self._step = gcd(self._step, self._divisor)
         if unread >= self._step:

@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import islice
 
 from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.conversations import Conversations
 from cachetui.analysis.matching.kinds import Kinds
 from cachetui.analysis.matching.match import Match
@@ -17,12 +18,13 @@ _WAITING_KEPT = 64
 
 
 class Baselines:
-    def __init__(self, tree: Tree, conversations: Conversations, kinds: Kinds) -> None:
+    def __init__(self, tree: Tree, conversations: Conversations, kinds: Kinds, journal: Journal) -> None:
         self._tree, self._conversations, self._kinds = tree, conversations, kinds
-        self._waiting: dict[int, list[Turn]] = {}  # turns that nothing continues yet, by their last block
+        # Turns that nothing continues yet, by their last block.
+        self._waiting: dict[int, tuple[Turn, ...]] = journal.table()
         # The latest turn to bring a block (by digest and samples), or to end on it (by key).
-        self._owners: dict[int, Turn] = {}
-        self._latest: dict[int | str | tuple[int, str], Turn] = {}  # by preamble, by model, and by both
+        self._owners: dict[int, Turn] = journal.table()
+        self._latest: dict[int | str | tuple[int, str], Turn] = journal.table()  # by preamble, model, or both
 
     def find(self, request: Request, prompt: Prompt, previous: Turn | None) -> Match | None:
         return self._appended_to(prompt, request.session) or self._most_shared(request, prompt, previous)
@@ -42,9 +44,8 @@ class Baselines:
         if match and match.continues and match.prompt.last is not prompt.last:
             self._stop_waiting(match)
         owners[prompt.last.key] = turn
-        waiting = self._waiting.setdefault(prompt.last.key, [])
-        waiting.append(turn)
-        del waiting[:-_WAITING_KEPT]
+        waiting = self._waiting.get(prompt.last.key)
+        self._waiting[prompt.last.key] = (*waiting[1 - _WAITING_KEPT :], turn) if waiting else (turn,)
         preamble, model = prompt.head.content, prompt.head.model
         self._latest[preamble] = self._latest[model] = self._latest[preamble, model] = turn
 
@@ -57,11 +58,12 @@ class Baselines:
         return [self._tree.chain(prompt.head.tools), self._tree.chain(prompt.head.system), messages]
 
     def _stop_waiting(self, match: Match) -> None:
-        waiting = self._waiting.get(match.prompt.last.key, [])
-        if match.turn in waiting:
-            waiting.remove(match.turn)
-            if not waiting:
-                del self._waiting[match.prompt.last.key]
+        key = match.prompt.last.key
+        waiting = self._waiting.get(key, ())
+        if waiting == (match.turn,):
+            del self._waiting[key]
+        elif match.turn in waiting:
+            self._waiting[key] = tuple(turn for turn in waiting if turn is not match.turn)
 
     def _appended_to(self, prompt: Prompt, session: str) -> Match | None:
         """The usual case, at a cost that no history adds to: one reply and its answer behind a waiting turn."""
@@ -154,7 +156,7 @@ def _copy_at_hand(request: Request, prompt: Prompt, ranked: list[Turn], overlaps
     return max(like, key=lambda turn: turn.number)
 
 
-def _fittest(turns: list[Turn], prompt: Prompt, session: str) -> Turn:
+def _fittest(turns: tuple[Turn, ...], prompt: Prompt, session: str) -> Turn:
     """Of a request that is sent over and over, the latest copy needs no search."""
     return turns[-1] if all(_fit(turns[-1], prompt, session)) else max(turns, key=lambda t: _fit(t, prompt, session))
 

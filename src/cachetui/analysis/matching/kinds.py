@@ -1,26 +1,24 @@
 """Kinds of request: those whose preambles share some text, and so are likely built by the same code."""
 
-from collections.abc import Iterator
-
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt
 from cachetui.analysis.turn import Request, Turn
 
 
 class Kinds:
-    def __init__(self, numbers: Iterator[int]) -> None:
-        self._numbers = numbers
-        self._by_preamble: dict[int, int] = {}
-        self._latest: dict[tuple[int, str], Turn] = {}
+    def __init__(self, journal: Journal) -> None:
+        self._by_preamble: dict[int, int] = journal.table()
+        self._latest: dict[tuple[int, str], Turn] = journal.table()
 
     def of(self, request: Request, match: Match | None) -> int:
-        """0 where the log does not hold the request."""
+        """The id of the first turn of its kind. 0 where the log does not hold the request."""
         if request.prompt is None:
             return 0
         preamble = request.prompt.head.content
         if preamble not in self._by_preamble:
             related = match and match.overlap and match.overlap.of_preamble
-            self._by_preamble[preamble] = match.turn.kind if match and related else next(self._numbers)
+            self._by_preamble[preamble] = match.turn.kind if match and related else request.id
         return self._by_preamble[preamble]
 
     def latest(self, kind: int, model: str) -> Turn | None:

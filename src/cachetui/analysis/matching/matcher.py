@@ -1,9 +1,8 @@
 """Relates each call to the turns before it."""
 
-from collections.abc import Iterator
-
 from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.baseline import Baselines
 from cachetui.analysis.matching.compaction import Compactions
 from cachetui.analysis.matching.conversations import Conversations
@@ -18,16 +17,16 @@ from cachetui.providers.rules import Rules
 
 
 class Matcher:
-    def __init__(self, tree: Tree, changes: Changes, conversations: Conversations, kinds: Iterator[int]) -> None:
-        """Matchers that share those two give out no number twice."""
+    def __init__(self, tree: Tree, changes: Changes, conversations: Conversations, journal: Journal) -> None:
+        """Matchers that share their `conversations` give out no name twice."""
         self._tree = tree
-        self._prompts = Prompts(tree)
+        self._prompts = Prompts(tree, journal)
         self._conversations = conversations
-        self._kinds = Kinds(kinds)
-        self._baselines = Baselines(tree, self._conversations, self._kinds)
-        self._compactions = Compactions(tree, changes)
-        self._threads = Threads()
-        self._by_key: dict[str, Turn] = {}
+        self._kinds = Kinds(journal)
+        self._baselines = Baselines(tree, self._conversations, self._kinds, journal)
+        self._compactions = Compactions(tree, changes, journal)
+        self._threads = Threads(journal)
+        self._by_key: dict[str, Turn] = journal.table()
         self.conversation_of, self.kind_of = self._conversations.of, self._kinds.of
 
     def match(self, call: Call, rules: Rules) -> tuple[Request, Match | None]:

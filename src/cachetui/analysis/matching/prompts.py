@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.prompt import Head, Prompt, Tree
 from cachetui.analysis.turn import Request, Turn
 from cachetui.ingest.gaps import Part
@@ -13,10 +14,10 @@ from cachetui.providers.settings import settings_in_force
 
 
 class Prompts:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, journal: Journal) -> None:
         self._tree = tree
         self._heads: dict[tuple[object, ...], Head] = {}
-        self._continuable: dict[str, Turn] = {}
+        self._continuable: dict[str, Turn] = journal.table()
 
     def request(self, call: Call, rules: Rules) -> Request:
         """It has no prompt if it continues a response that is not in the log."""

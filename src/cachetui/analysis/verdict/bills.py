@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from cachetui.analysis.cache.entries import Forecast
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.thresholds import BYTES_PER_TOKEN, FRAMING, GROWTH_ERROR, MOST_BYTES_PER_TOKEN, NOISE
@@ -15,15 +16,16 @@ NO_BILL = Usage()
 
 
 class Bills:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, journal: Journal) -> None:
         self._tree = tree
-        self._counts_reads: set[tuple[str, str]] = set()  # hosts and models that have reported a cached count
-        self._counts_once: set[Route] = set()  # they have reported fewer tokens uncached than cached
+        # Hosts and models that have reported a cached count, and routes with fewer tokens uncached than cached.
+        self._counts_reads: dict[tuple[str, str], bool] = journal.table()
+        self._counts_once: dict[Route, bool] = journal.table()
 
     def trusted(self, request: Request, match: Match | None, forecast: Forecast) -> tuple[Usage, Doubt | None]:
         usage, prompt, route = request.call.usage, request.prompt, request.call.route
         if usage and (usage.counted or usage.write):
-            self._counts_reads.add((route.host, route.model))
+            self._counts_reads[route.host, route.model] = True
             uncounted = False
         else:
             # Hosted APIs leave out a count of 0. A self-hosted server leaves out any until a flag is set.
@@ -44,7 +46,7 @@ class Bills:
             ), Doubt.NO_CACHED_COUNT
         bill = usage.first_pass or usage
         if bill.uncached < bill.read + bill.write:
-            self._counts_once.add(route)
+            self._counts_once[route] = True
         elif route not in self._counts_once and self._counts_twice(request, bill, prompt, match):
             return replace(bill, uncached=bill.uncached - bill.read - bill.write), Doubt.COUNTED_TWICE
         return bill, None

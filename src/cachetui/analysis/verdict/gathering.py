@@ -8,6 +8,7 @@ from cachetui.analysis.cache.entries import Forecast
 from cachetui.analysis.diff.changes import Change, Changes, Place
 from cachetui.analysis.diff.echo import echo_difference, echoed_blocks
 from cachetui.analysis.diff.overlap import Overlap
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.matching.repeats import Repeats
 from cachetui.analysis.prompt import Prompt, Tree
@@ -35,9 +36,9 @@ _LAYERS = Part.TOOLS, Part.SYSTEM, Part.MESSAGES
 
 
 class Gatherer:
-    def __init__(self, tree: Tree, changes: Changes) -> None:
+    def __init__(self, tree: Tree, changes: Changes, journal: Journal) -> None:
         self._tree, self._changes = tree, changes
-        self._repeats, self._histories = Repeats(tree), Histories(tree)
+        self._repeats, self._histories = Repeats(tree, journal), Histories(tree)
 
     def change(self, request: Request, match: Match) -> Change | None:
         """Rereads both prompts, where their divergence can have cost anything."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.thresholds import HABIT_LEAD, HABIT_SHARE, HABIT_TURNS, ROTATION_SHARE, ROTATION_TURNS
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.facts import Facts, Signs, Symptom
@@ -26,46 +28,52 @@ def is_stuck(facts: Facts) -> bool:
     return stuck_at(read) in facts.habits and (read > 0 or not reuse.has_read)
 
 
-@dataclass(slots=True)
-class _Tally:
-    count: int = 0
+class _Tally(NamedTuple):
+    turns: int = 0
     last: int = 0  # the number of like turns when it last showed
     lead: float = 0  # over the turns without it, in the present stretch
     longest_lead: float = 0
+
+
+_NEVER = _Tally()
 
 
 @dataclass(slots=True, eq=False)
 class _Peers:
     """Turns that are alike enough for a symptom to recur among them."""
 
+    tallies: dict[Symptom, _Tally]
     count: int = 0
-    tallies: dict[Symptom, _Tally] = field(default_factory=dict)
     habits: frozenset[Symptom] = frozenset()
     shown: set[Symptom] = field(default_factory=set)  # since the habits were last worked out
     cases: list[Facts] = field(default_factory=list)
 
     def note(self, symptom: Symptom) -> None:
-        tally = self.tallies.setdefault(symptom, _Tally())
+        tally = self.tallies.get(symptom, _NEVER)
         without = self.count - tally.last - 1
-        tally.lead = max(0, tally.lead - without * symptom.share / (1 - symptom.share)) + 1
-        tally.count, tally.last, tally.longest_lead = tally.count + 1, self.count, max(tally.longest_lead, tally.lead)
+        lead = max(0, tally.lead - without * symptom.share / (1 - symptom.share)) + 1
+        self.tallies[symptom] = _Tally(tally.turns + 1, self.count, lead, max(tally.longest_lead, lead))
         self.shown.add(symptom)
 
     def is_a_habit(self, symptom: Symptom) -> bool:
         """Over the whole log, or over a stretch of it, as after a bad deploy."""
-        tally = self.tallies[symptom]
-        return tally.count >= max(symptom.least, symptom.share * self.count) or tally.longest_lead >= HABIT_LEAD
+        tally = self.tallies.get(symptom, _NEVER)
+        return tally.turns >= max(symptom.least, symptom.share * self.count) or tally.longest_lead >= HABIT_LEAD
 
 
 class Habits:
-    def __init__(self) -> None:
-        self._peers: dict[Hashable, _Peers] = {}
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._peers: dict[Hashable, _Peers] = journal.table()
         self._unsettled: set[_Peers] = set()
 
     def observe(self, turn: Turn, facts: Facts | None) -> Facts | None:
         """Counts a turn that has a baseline. Returns its facts with the habits known so far."""
         key = _peers_of(turn)
-        peers = self._peers.get(key) or self._peers.setdefault(key, _Peers())
+        if (peers := self._peers.get(key)) is None:
+            peers = self._peers[key] = _Peers(self._journal.table())
+        if self._journal.depth:
+            self._journal.on_undo(self._forget, peers, len(peers.cases))
         peers.count += 1
         if peers.tallies:
             self._unsettled.add(peers)
@@ -82,10 +90,19 @@ class Habits:
         while self._unsettled:
             peers = self._unsettled.pop()
             habits = frozenset(filter(peers.is_a_habit, peers.shown | peers.habits))
-            peers.shown.clear()
+            self._journal.on_undo(self._unsettle, peers, peers.shown, peers.habits)
+            peers.shown = set()
             if habits != peers.habits:
                 peers.habits = habits
                 yield from (replace(facts, habits=habits) for facts in peers.cases)
+
+    def _forget(self, peers: _Peers, cases: int) -> None:
+        peers.count -= 1
+        del peers.cases[cases:]
+
+    def _unsettle(self, peers: _Peers, shown: set[Symptom], habits: frozenset[Symptom]) -> None:
+        peers.shown, peers.habits = shown, habits
+        self._unsettled.add(peers)
 
 
 def _symptoms_of(signs: Signs) -> Iterator[Symptom]:
