@@ -34,7 +34,9 @@ class Source(Protocol):
 class Rereader:
     def __init__(self) -> None:
         self._whole = WholeFiles()
-        self._lines = LRUCache[Address, Whole](_LINE_BYTES_KEPT, lambda kept: min(kept.size, _LINE_BYTES_KEPT // 3))
+        self._lines = LRUCache[Address, tuple[Scanner[Exchange], bytes]](
+            _LINE_BYTES_KEPT, lambda kept: min(len(kept[1]), _LINE_BYTES_KEPT // 3)
+        )
         self._unpacked = LRUCache[int, Unpacking](_ARCHIVES_KEPT)
         self._lock = threading.RLock()  # the UI rereads while the log is still loading
 
@@ -86,8 +88,10 @@ class Rereader:
         """A batch of spans can hold hundreds of calls, and the next one wanted is likely among them."""
         with self._lock:
             if (key := at._replace(part=0)) not in self._lines:
-                self._lines[key] = Whole(at.length, self._of_span(file, at))
-            return self._lines[key].exchanges
+                self._lines[key] = _scanner(file), self.span(file, at)
+            scanner, data = self._lines[key]
+            scanner.lines, scanner.reader.wanted = at.line - 1, at.part
+            return _by_place(scanner.read(io.BytesIO(data)))
 
     def _of_whole_file(self, file: Source, at: Address) -> Exchanges:
         with self._lock:

@@ -34,6 +34,7 @@ class Reader(ABC):
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         self.path = path
         self.warn = warn
+        self.wanted: int | None = None  # in a reread of a shared line, the only `part` that need be returned
 
     @staticmethod
     @abstractmethod
