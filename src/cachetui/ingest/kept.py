@@ -25,6 +25,7 @@ class Whole:
     exchanges: Exchanges = field(default_factory=dict)
     records: dict[int, bytes | Raw] = field(default_factory=dict)  # by line
     scanner: Scanner[Exchange] | None = None  # of a file that has been seen to grow
+    skimmer: Scanner[Exchange] | None = None  # whose reader recalls its calls
 
 
 class WholeFiles:

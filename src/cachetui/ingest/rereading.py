@@ -2,10 +2,12 @@
 
 import io
 import threading
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from cachetools import LRUCache
 
+from cachetui.errors import MALFORMED
 from cachetui.ingest.containers import CONTAINERS, database
 from cachetui.ingest.containers.layout import Container, Layout
 from cachetui.ingest.exchange import Exchange
@@ -49,6 +51,8 @@ class Rereader:
             found = self._of_shared_line(file, at) if reader.shares_lines else self._of_span(file, at)
         elif reader.independent_lines and not (reader.listed_under or reader.shares_lines or layout.wrapped):
             found = _by_place(_scanner(file).read_records([(at.line, self.record(file, at))]))
+        elif reader.recalls and layout.has_lines and not layout.wrapped and (recalled := self._recalled(file, at)):
+            return recalled
         else:
             found = self._of_whole_file(file, at)
         return found.get((at.line, at.part))
@@ -92,6 +96,19 @@ class Rereader:
             scanner, data = self._lines[key]
             scanner.lines, scanner.reader.wanted = at.line - 1, at.part
             return _by_place(scanner.read(io.BytesIO(data)))
+
+    def _recalled(self, file: Source, at: Address) -> Exchange | None:
+        """The file is read no further than the call."""
+        with self._lock:
+            whole = self._whole.get(at.file)
+            scanner = whole.skimmer = whole.skimmer or _scanner(file)
+            if (unread := at.offset + at.length - scanner.offset) > 0:
+                scanner.skim(io.BytesIO(self.span(file, at._replace(offset=scanner.offset, length=unread))))
+                whole.size = max(whole.size, scanner.offset)
+                self._whole.keep(at.file, whole)
+            with suppress(*MALFORMED):
+                return scanner.reader.recall(at.line)
+            return None
 
     def _of_whole_file(self, file: Source, at: Address) -> Exchanges:
         with self._lock:

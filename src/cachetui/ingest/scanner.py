@@ -65,6 +65,10 @@ class Scanner(Generic[T]):
             self.problems.append((self.lines + 1, str(error)))
         return self._finish(growing)
 
+    def skim(self, stream: BinaryIO) -> None:
+        """Only feeds the reader."""
+        self._read_lines(stream, float("inf"), growing=False)
+
     def read_records(self, records: Records) -> list[T]:
         try:
             for number, data in records:

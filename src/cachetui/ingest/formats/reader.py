@@ -23,6 +23,7 @@ class Reader(ABC):
     independent_lines: ClassVar[bool] = True  # each record makes sense without those before it
     self_contained: ClassVar[bool] = True  # the result depends on no other file
     spans_suffice: ClassVar[bool] = False  # though lines lean on each other, a call's own lines give it again
+    recalls: ClassVar[bool] = False  # it can give again any one call among the lines that it was fed
     shares_lines: ClassVar[bool] = False  # a line can hold many calls
     has_own_cache: ClassVar[bool] = False  # its calls have nothing to do with those of any other file
     zone: ClassVar[tzinfo | None] = None  # of a time that names none, where the format defines it
@@ -51,6 +52,10 @@ class Reader(ABC):
     def flush(self) -> Iterable[Exchange]:
         """The calls still open at the end of a read. A later read may return them again, more complete."""
         return ()
+
+    def recall(self, line: int) -> Exchange | None:
+        """For a reader that `recalls`: its calls are too large to make them all for the sake of one."""
+        return None
 
     @staticmethod
     def label(stream: BinaryIO) -> Label:
