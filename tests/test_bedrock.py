@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 
 import captures
 import formats
@@ -70,6 +71,10 @@ def test_with_no_bodies_the_record_has_the_counts(records, report):
     embedded = records[2] | {"modelId": "amazon.titan-embed-text-v2:0"}
     result = report(formats.jsonl([called, throttled, embedded]))
     assert (counts(result), result["failures"][0]["line"], result["problems"]) == ([1, 2000, 500, 3], 2, [])
+
+
+def test_counts_may_be_text(traffic, records, report):
+    assert counts(report(re.sub(rb'(okens|Count)":(\d+)', rb'\1":"\2"', formats.jsonl(records)))) == billed(traffic)
 
 
 def test_another_region_explains_a_miss(agent, report):

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 
 from cachetui.errors import NOT_THERE_YET
 from cachetui.ingest.decoding import decode, seconds
-from cachetui.ingest.exchange import ABSENT, Exchange, Json, is_billed
+from cachetui.ingest.exchange import ABSENT, Exchange, Json
 from cachetui.ingest.files import read_whole
 from cachetui.ingest.formats.reader import Reader
 from cachetui.ingest.gaps import Gap, Part
@@ -74,7 +74,8 @@ class Bedrock(Reader):
         call = _INVOCATION.decode(data)
         sent, got = call.input or _Input(), call.output or _Output()
         answer = got.outputBodyJson or self._load(got.outputBodyS3Path, _ANY, line)
-        has_output = got.outputTokenCount is not None or is_billed(answer)
+        has_usage = b'"usage":{' in msgspec.json.encode(answer)
+        has_output = has_usage or got.outputTokenCount is not None
         if "embed" in call.modelId or call.operation == "CountTokens" or not (has_output or call.errorCode):
             return self.leave_out(line)
         exchange = Exchange(line, offset, len(data), url=_url(call), request_id=call.requestId)
@@ -87,7 +88,7 @@ class Bedrock(Reader):
         if call.errorCode and not has_output:
             exchange.response = {"error": {"type": call.errorCode}}
         else:
-            exchange.response = answer if is_billed(answer) else _usage(sent, got)
+            exchange.response = answer if has_usage else _usage(sent, got)
         exchange.started = self.time(call.timestamp, line)
         exchange.duration, exchange.first_byte = _latencies(answer)
         exchange.response_headers = {"inference-region": call.inferenceRegion} if call.inferenceRegion else None
