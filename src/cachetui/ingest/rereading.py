@@ -13,7 +13,7 @@ from cachetui.ingest.containers.layout import Container, Layout
 from cachetui.ingest.exchange import Exchange
 from cachetui.ingest.files import open_log, read_span
 from cachetui.ingest.formats import FORMATS
-from cachetui.ingest.kept import Exchanges, Unpacking, Whole, WholeFiles
+from cachetui.ingest.kept import Exchanges, Unpacking, WholeFiles
 from cachetui.ingest.scanner import Scanner
 
 _LINE_BYTES_KEPT = 2**25  # of lines that hold many calls; any three may stay, however large

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 import msgspec
 
 from cachetui.ingest.exchange import Exchange, Json, is_billed
-from cachetui.ingest.formats.request_log import REQUEST_KEYS, RequestLog, other_fields
+from cachetui.ingest.formats.request_lines import FIELDS, other_fields
+from cachetui.ingest.formats.request_log import REQUEST_KEYS, RequestLog
 from cachetui.ingest.tags import tags_among
 
 _ID_KEYS = ("request_id", "call_id", "correlation_id", "req_id", "id", "trace_id")
 _RESPONSE_KEYS = ("response", "resp", "response_body")
 _KIND_KEYS = ("type", "event", "kind", "direction")
 _TIME_KEYS = ("timestamp", "ts", "time")
-_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])  # leaves a request's history unparsed
 
 
 class PairedLog(RequestLog):
@@ -32,7 +32,7 @@ class PairedLog(RequestLog):
         return (unanswered or unasked) and RequestLog.recognises(record)
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        fields = _FIELDS.decode(data)
+        fields = FIELDS.decode(data)
         if _is_response(fields):
             alone = Exchange(line, offset, len(data), tags=tags_among(other_fields(fields)))
             return self._answer(msgspec.json.decode(data), alone)
