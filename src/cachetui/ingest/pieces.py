@@ -3,12 +3,11 @@
 import re
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-import orjson
 from msgspec import Struct
+from msgspec.json import Decoder
 from xxhash import xxh32_intdigest
 
 IMAGE_SIZE = 5000  # an image costs about as many tokens as this much text, whatever its bytes
@@ -20,6 +19,7 @@ TARGET_KEYS = (
 _LONGEST_TARGET = 200  # characters
 _PATCHED_FILE = re.compile(r"\*\*\* Begin Patch\n\*\*\* \w+ File: (.*)")
 _PACKED = struct.Struct("<BIIIIIQII")
+_pack, _decode = _PACKED.pack, Decoder().decode
 
 
 class Topic(IntEnum):
@@ -68,10 +68,12 @@ class Pieces(Struct, gc=False, array_like=True):
 
 def pack(parts: Iterable[Part], line: int, offset: int, length: int) -> bytes:
     """All the parts of one record. What is packed can be joined with `+`."""
-    packed = b""
-    for place, part in enumerate(parts):
-        tool, target, link = hashed(part.tool), hashed(part.target), hashed(part.link)
-        packed += _PACKED.pack(part.topic, part.size, tool, target, link, line, offset, length, place)
+    packed, place = b"", 0
+    for part in parts:  # once for each line of a transcript, so it calls no more than it must
+        tool, target = (hashed(part.tool), hashed(part.target)) if part.tool else (0, 0)
+        link = hashed(part.link) if part.link else 0
+        packed += _pack(part.topic, part.size, tool, target, link, line, offset, length, place)
+        place += 1  # noqa: SIM113
     return packed
 
 
@@ -80,7 +82,7 @@ def unpack(packed: bytes) -> Iterator[Piece]:
 
 
 def hashed(name: str) -> int:
-    return xxh32_intdigest(name.encode(errors="replace")) if name else 0
+    return xxh32_intdigest(name.encode()) if name else 0
 
 
 def server_of(tool: str) -> str:
@@ -90,14 +92,17 @@ def server_of(tool: str) -> str:
 
 def target_of(arguments: Any) -> str:
     """The file or command that a call is about, or else its first text. The arguments may be JSON in a string."""
-    if isinstance(arguments, str):
-        if patched := _PATCHED_FILE.match(arguments):
-            return patched[1][:_LONGEST_TARGET]
-        with suppress(ValueError):
-            arguments = orjson.loads(arguments)
-    if isinstance(arguments, dict):
-        named = next(filter(None, map(arguments.get, TARGET_KEYS)), None)
-        arguments = named or next((value for value in arguments.values() if isinstance(value, str)), None)
-    if isinstance(arguments, list):  # a command's words
-        arguments = " ".join(word for word in arguments if isinstance(word, str))
-    return arguments[:_LONGEST_TARGET] if isinstance(arguments, str) else ""
+    if type(arguments) is str:
+        try:
+            arguments = _decode(arguments)
+        except (ValueError, RecursionError):
+            patched = _PATCHED_FILE.match(arguments)
+            return (patched[1] if patched else arguments)[:_LONGEST_TARGET]
+    if type(arguments) is dict:
+        for key in TARGET_KEYS:
+            if named := arguments.get(key):
+                break
+        arguments = named or next((value for value in arguments.values() if type(value) is str), None)
+    if type(arguments) is list:  # a command's words
+        arguments = " ".join(word for word in arguments if type(word) is str)
+    return arguments[:_LONGEST_TARGET] if type(arguments) is str else ""

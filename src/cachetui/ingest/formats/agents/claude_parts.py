@@ -1,5 +1,7 @@
 """What the lines of a Claude Code transcript put into prompts."""
 
+from collections.abc import Callable
+
 import msgspec
 from msgspec import Raw, Struct
 
@@ -35,7 +37,8 @@ class _Attached(Struct, gc=False):
     rendered: Raw = ABSENT
 
 
-_BLOCKS = msgspec.json.Decoder(list[_Block] | _Block | None)
+_BLOCKS = msgspec.json.Decoder(list[_Block])
+_decode_content: Callable[[Raw], str | list[_Block]] = msgspec.json.Decoder(str | list[_Block]).decode
 _ATTACHED = msgspec.json.Decoder(_Attached)
 
 
@@ -46,70 +49,70 @@ class Arrivals:
         self._inputs: dict[str | None, bytes] = {}  # by the uuid of their line
         self._results: dict[str, bytes] = {}  # by the id of their call
 
-    def add(self, entry: Line, reply: Reply | None, record: bytes, line: int, offset: int) -> None:
+    def add_input(self, entry: Line, record: bytes, line: int, offset: int) -> None:
         parts = parts_of(entry, record)
-        packed = pack(parts, line, offset, len(record))
-        if reply:
-            reply.produced[entry.uuid or line] = packed
-            reply.calls += [part.link for part in parts if part.link]
-            return
-        self._inputs[entry.uuid] = packed
+        self._inputs[entry.uuid] = packed = pack(parts, line, offset, len(record))
         for part in parts:
             if part.link:
                 self._results[part.link] = packed
 
+    def add_output(self, entry: Line, reply: Reply, record: bytes, line: int, offset: int) -> None:
+        parts = parts_of(entry, record)
+        reply.produced[entry.uuid or line] = pack(parts, line, offset, len(record))
+        for part in parts:
+            if part.link:
+                reply.calls.append(part.link)
+
     def pieces(self, previous: Reply | None, between: list[Line], reply: Reply) -> Pieces:
         """The results of parallel calls hang on different lines, so not all of them lie between two replies."""
-        inputs = []
+        brought: list[bytes] = []  # newest first
         for line in between:
             if line.subtype == "compact_boundary":
                 previous = None
                 break
-            inputs.append(self._inputs.get(line.uuid, b""))
-        results = [self._results.get(call, b"") for call in previous.calls] if previous else []
-        return Pieces(b"".join(dict.fromkeys(results + inputs[::-1])), b"".join(reply.produced.values()))
+            brought.append(self._inputs.get(line.uuid, b""))
+        for call in previous.calls if previous else ():
+            if (result := self._results.get(call, b"")) not in brought:
+                brought.append(result)
+        return Pieces(b"".join(brought[::-1]), b"".join(reply.produced.values()))
 
 
 def parts_of(entry: Line, record: bytes) -> list[Part]:
     """A line that cannot be taken apart has none, and shows in the profile as growth that the log does not explain."""
     try:
-        if entry.message and entry.type in ("user", "assistant"):
-            return _said(entry, entry.message.content)
-        return _attached(entry.attachment.type or "", record) if entry.attachment else []
+        if entry.message is None:
+            return _attached(entry.attachment.type or "", record) if entry.attachment else []
+        content, parts = entry.message.content, []
+        blocks = _decode_content(content)
+        if isinstance(blocks, str):
+            return [Part(_topic_of_text(entry, content), blocks, len(content))]
+        for block in blocks:
+            if block.tool_use_id:
+                size = len(block.content) if len(block.content) < IMAGE_SIZE else _size(block.content)
+                parts.append(Part(_RESULT, block.content, size, "", "", block.tool_use_id))
+            elif block.name:
+                size = len(content) if len(blocks) == 1 else len(msgspec.json.encode(block.input))
+                parts.append(Part(_CALL, block.input, size, block.name, target_of(block.input), block.id))
+            else:
+                parts.append(_prose(entry, block))
     except MALFORMED:
         return []
-
-
-def _said(entry: Line, content: Raw) -> list[Part]:
-    parts = []
-    for block in (blocks := _blocks(content)):
-        kind = block.type
-        if block.tool_use_id:
-            parts.append(Part(_RESULT, block.content, _size(block.content), link=block.tool_use_id))
-        elif block.name:
-            size = len(content) if len(blocks) == 1 else len(msgspec.json.encode(block.input))
-            parts.append(Part(_CALL, block.input, size, block.name, target_of(block.input), block.id))
-        elif kind == "text":
-            parts.append(Part(_topic_of_text(entry, block.text), block.text, len(block.text)))
-        elif kind.endswith("thinking"):  # its signature holds all of it, and its text a summary or nothing
-            size = max(len(block.thinking) - len(_EMPTY), (len(block.signature) - _SIGNATURE_ALONE) * 3 // 4)
-            parts.append(Part(_THINKING, block.thinking, size))
-        else:
-            parts.append(Part(Topic.IMAGE if kind == "image" else Topic.OTHER, kind, IMAGE_SIZE))
     return parts
 
 
-def _blocks(content: Raw) -> list[_Block]:
-    if memoryview(content)[0] == ord('"'):
-        return [_Block("text", content)]
-    blocks: list[_Block] | _Block | None = _BLOCKS.decode(content)
-    return [blocks] if isinstance(blocks, _Block) else blocks or []
+def _prose(entry: Line, block: _Block) -> Part:
+    if block.type == "text":
+        return Part(_topic_of_text(entry, block.text), block.text, len(block.text))
+    if block.type.endswith("thinking"):  # its signature holds all of it, and its text a summary or nothing
+        size = max(len(block.thinking) - len(_EMPTY), (len(block.signature) - _SIGNATURE_ALONE) * 3 // 4)
+        return Part(_THINKING, block.thinking, size)
+    return Part(Topic.IMAGE if block.type == "image" else Topic.OTHER, block.type, IMAGE_SIZE)
 
 
 def _size(result: Raw) -> int:
-    if len(result) < IMAGE_SIZE:
+    if memoryview(result)[0] != ord("["):
         return len(result)
-    blocks = _blocks(result)
+    blocks = _BLOCKS.decode(result)
     media = sum(block.type in ("image", "document") for block in blocks)
     return sum(len(block.text) for block in blocks) + media * IMAGE_SIZE if media else len(result)
 
@@ -123,7 +126,8 @@ def _topic_of_text(entry: Line, text: Raw) -> Topic:
 
 
 def _attached(kind: str, record: bytes) -> list[Part]:
+    if kind in _NOT_SENT:
+        return []
     line = _ATTACHED.decode(record)
-    if bytes(line.rendered) != b"null":
-        return [Part(Topic.REMINDER, line.rendered, len(line.rendered), kind)]
-    return [] if kind in _NOT_SENT else [Part(Topic.REMINDER, line.attachment, len(line.attachment), kind)]
+    sent = line.attachment if line.rendered is ABSENT else line.rendered
+    return [Part(Topic.REMINDER, sent, len(sent), kind)]

@@ -13,7 +13,7 @@ from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Exchange, Json, Lineage
 from cachetui.ingest.formats.agents import codex_lines as lines
 from cachetui.ingest.formats.agents.codex_lines import Context, Counts, Tally, Thread, UsageRecord
-from cachetui.ingest.formats.agents.codex_parts import SENT, Arrivals, parts_of
+from cachetui.ingest.formats.agents.codex_parts import Arrivals, Item, parse, parts_of
 from cachetui.ingest.formats.reader import Label, Reader
 from cachetui.ingest.pieces import Part
 
@@ -60,10 +60,10 @@ class Codex(Reader):
         return "payload" in record and record.get("type") in kinds
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        entry = lines.LINE.decode(data)
+        entry = parse(data)
         payload = entry.payload
-        if entry.type in SENT:
-            self._arrivals.add(parts_of(entry.type, data), line, offset, len(data))
+        if isinstance(payload, Item):
+            self._arrivals.add(parts_of(entry.type, payload), line, offset, len(data))
         if entry.type == "token_usage_record":
             return self._record(lines.USAGE_RECORD.decode(data).payload, entry.timestamp, line, offset + len(data))
         if payload.type == "token_count":
@@ -169,7 +169,8 @@ class Codex(Reader):
 
     @staticmethod
     def parts(record: bytes) -> list[Part]:
-        return parts_of(lines.LINE.decode(record).type, record)
+        entry = parse(record)
+        return parts_of(entry.type, entry.payload) if isinstance(entry.payload, Item) else []
 
     @staticmethod
     def label(stream: BinaryIO) -> Label:

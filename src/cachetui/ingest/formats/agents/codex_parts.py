@@ -7,12 +7,15 @@ from msgspec import Raw, Struct
 
 from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import ABSENT, Json
-from cachetui.ingest.formats.agents.codex_lines import Line
+from cachetui.ingest.formats.agents.codex_lines import LINE, Kind, Line
 from cachetui.ingest.pieces import IMAGE_SIZE, Part, Pieces, Topic, pack, server_of, target_of
 
-SENT = ("response_item", "compacted", "session_meta")  # the kinds of line that have parts
+_HAS_PARTS = re.compile(rb'"type": ?"(?:response_item|compacted|session_meta)"').search
+_HEADING = 120  # bytes at the start of a line, which hold its time and its type
 _INJECTED = re.compile(rb'"\s*(<[\w ]+>|# AGENTS\.md)')
-_OF_A_REPLY = (Topic.THINKING, Topic.REPLY, Topic.CALL)
+# Every item needs these, and looking one up on its enum takes as long as a function call.
+_RESULT, _CALL, _THINKING, _SUMMARY, _SYSTEM = Topic.RESULT, Topic.CALL, Topic.THINKING, Topic.SUMMARY, Topic.SYSTEM
+_OF_A_REPLY = (_THINKING, Topic.REPLY, _CALL)
 
 
 class _Content(Struct, gc=False):
@@ -20,9 +23,7 @@ class _Content(Struct, gc=False):
     image_url: Raw = ABSENT
 
 
-class _Item(Struct, gc=False):
-    type: str = ""
-    role: str = ""
+class Item(Kind, gc=False):
     content: list[_Content] | None = None
     summary: list[_Content] | None = None
     name: str = ""
@@ -37,7 +38,7 @@ class _Item(Struct, gc=False):
     replacement_history: Raw = ABSENT
 
 
-_ITEM = msgspec.json.Decoder(Line[_Item])
+_ITEM = msgspec.json.Decoder(Line[Item])
 _CONTENTS = msgspec.json.Decoder(list[_Content])
 
 
@@ -49,16 +50,16 @@ class Arrivals:
         self._instructions: Json = None
 
     def add(self, parts: list[Part], line: int, offset: int, length: int) -> None:
-        if not parts or self._repeats_the_instructions(parts[0]):
+        if not parts:
             return
-        pieces, packed = self._pieces, pack(parts, line, offset, length)
-        if parts[0].topic is Topic.SUMMARY:
-            self._pieces = Pieces(packed)
-        elif parts[0].topic is Topic.USER:  # any reply before it was cut short, and got no count
-            self._pieces = Pieces(pieces.brought + pieces.produced + packed)
-        elif pieces.produced or parts[0].topic in _OF_A_REPLY:
+        pieces, topic, packed = self._pieces, parts[0].topic, pack(parts, line, offset, length)
+        if topic in _OF_A_REPLY or (topic is _RESULT and pieces.produced):
             pieces.produced += packed
-        else:
+        elif topic is _SUMMARY:
+            self._pieces = Pieces(packed)
+        elif topic is Topic.USER:  # any reply before it was cut short, and got no count
+            self._pieces = Pieces(pieces.brought + pieces.produced + packed)
+        elif topic is _RESULT or not self._repeats_the_instructions(parts[0]):
             pieces.brought += packed
 
     def _repeats_the_instructions(self, part: Part) -> bool:
@@ -73,31 +74,36 @@ class Arrivals:
         return pieces
 
 
-def parts_of(kind: str | None, record: bytes) -> list[Part]:
-    """A line that cannot be taken apart has none, and shows in the profile as growth that the log does not explain."""
+def parse(record: bytes) -> Line[Kind] | Line[Item]:
+    """In one pass. What is no item that we know shows in the profile as growth that the log does not explain."""
     try:
-        item = _ITEM.decode(record).payload
-        if kind == "compacted":
-            summary = item.message if item.replacement_history is ABSENT else item.replacement_history
-            return [Part(Topic.SUMMARY, summary, len(summary))]
-        if kind == "session_meta":
-            return [_content(Topic.SYSTEM, item.base_instructions)] if item.base_instructions else []
-        return _item(item)
-    except MALFORMED:
-        return []
+        return (_ITEM if _HAS_PARTS(record, 0, _HEADING) else LINE).decode(record)
+    except msgspec.ValidationError:
+        return LINE.decode(record)
 
 
-def _item(item: _Item) -> list[Part]:
-    if item.type.endswith("_output"):
-        return [Part(Topic.RESULT, item.output, _size(item.output), link=item.call_id or "")]
+def parts_of(kind: str | None, item: Item) -> list[Part]:
+    if item.output is not ABSENT:
+        size = len(item.output) if len(item.output) < IMAGE_SIZE else _size(item.output)
+        return [Part(_RESULT, item.output, size, "", "", item.call_id or "")]
     if item.type.endswith("_call"):
         given = item.arguments or item.input or item.action
-        return [Part(Topic.CALL, given, len(str(given)), item.name or item.type, target_of(given), item.call_id or "")]
+        return [Part(_CALL, given, len(str(given)), item.name or item.type, target_of(given), item.call_id or "")]
     if item.type == "reasoning":
-        return [Part(Topic.THINKING, item.summary[0].text if item.summary else "", 0)]
+        return [Part(_THINKING, item.summary[0].text if item.summary else "", 0)]
+    if kind == "compacted":
+        summary = item.message if item.replacement_history is ABSENT else item.replacement_history
+        return [Part(_SUMMARY, summary, len(summary))]
+    if item.base_instructions:
+        return [_content(_SYSTEM, item.base_instructions)]
     if item.tools:
-        return [_definition(tool) for group in item.tools for tool in group.get("tools") or [group]]
+        return [_definition(tool) for group in item.tools for tool in _members(group)]
     return [_content(_topic(item.role, content), content) for content in item.content or ()]
+
+
+def _members(group: dict[str, Json]) -> list[Json]:
+    """A namespace holds tools."""
+    return members if isinstance(members := group.get("tools"), list) else [group]
 
 
 def _definition(tool: Json) -> Part:
@@ -105,7 +111,7 @@ def _definition(tool: Json) -> Part:
     return Part(Topic.TOOL, tool, len(msgspec.json.encode(tool)), name, server_of(name))
 
 
-def _topic(role: str, content: _Content) -> Topic:
+def _topic(role: str | None, content: _Content) -> Topic:
     if role == "assistant":
         return Topic.REPLY
     return Topic.USER if role == "user" and not _INJECTED.match(memoryview(content.text)) else Topic.REMINDER
@@ -120,4 +126,7 @@ def _content(topic: Topic, content: _Content) -> Part:
 def _size(output: Raw) -> int:
     if memoryview(output)[0] != ord("["):
         return len(output)
-    return sum(_content(Topic.RESULT, content).size for content in _CONTENTS.decode(output))
+    try:
+        return sum(_content(_RESULT, content).size for content in _CONTENTS.decode(output))
+    except MALFORMED:
+        return len(output)
