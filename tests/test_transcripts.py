@@ -199,7 +199,8 @@ def test_requests_are_rebuilt_to_the_byte(traffic, recorded, projects, report):
     from_log = only_break(report(traffic))
     result = report(recorded[0].save(projects / "a.jsonl"))
     assert counts(result) == billed(traffic)
-    assert all(only_break(result)[key] == from_log[key] for key in ("cause", "pattern", "divergence", "lost_tokens"))
+    keys = ("cause", "pattern", "divergence", "lost_tokens")
+    assert [only_break(result)[key] for key in keys] == [from_log[key] for key in keys]
 
 
 def test_a_request_that_cannot_be_rebuilt_falls_back_to_usage_and_says_so(recorded, projects, cli, report):

@@ -17,6 +17,7 @@ from cachetui.providers.shapes import serialised
 _REMEMBERED = 30_000
 _LONG = 24  # messages
 _CONVERSATIONS = 8
+_UNSETTLED = 4  # messages at the end of a request, whose markers move on
 _MARKER = Kind.MARKER  # quicker to look up here than on the enum
 
 Rendered = tuple[Block, tuple[Marker, ...]]
@@ -112,7 +113,7 @@ class Renderer:
             return [running := digest_of(value, running) for value in values]
         key = digest_of(values[0], running)
         before, hashes = self._latest.pop(key, ((), []))
-        del hashes[indexOf(chain(map(is_, before, values), [False]), False) :]
+        del hashes[_common_length(before, values) :]
         running = hashes[-1] if hashes else running
         hashes += [running := digest_of(value, running) for value in values[len(hashes) :]]
         self._latest[key] = values, hashes
@@ -126,6 +127,14 @@ class Renderer:
             blocks.append(self._of_file.setdefault(block.key, block))
             block = self._of_other_files.get(block.parent, ROOT)
         self._fresh += reversed(blocks)
+
+
+def _common_length(before: Sequence[Raw], values: Sequence[Raw]) -> int:
+    """Lists compare the same objects much faster than a loop does, and most requests change only their end."""
+    start = max(0, len(before) - _UNSETTLED)
+    if before[:start] != values[:start]:
+        start = 0
+    return start + indexOf(chain(map(is_, before[start:], values[start:]), [False]), False)
 
 
 def _lasting(lifetime: int, markers: tuple[Marker, ...]) -> tuple[Marker, ...]:

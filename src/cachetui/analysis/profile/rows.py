@@ -83,7 +83,8 @@ class Row:
         if self.level is None:
             return "all"
         with suppress(UnreadableError):
-            if name := self.level.name(self.largest, self.whole.contents):
+            # Any share of a tool names it, and the first ones lie together in the log.
+            if name := self.level.name(self.shares[0], self.whole.contents):
                 return name
         return "unnamed"
 

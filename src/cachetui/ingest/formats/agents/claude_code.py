@@ -29,12 +29,14 @@ from cachetui.ingest.pieces import Part
 
 CLIENT = "claude-code"
 _INCOMPLETE = gaps.Gap(gaps.Part.REQUEST, "a part of it is missing from this transcript")
+_OF_A_REQUEST = Line("api-request")
 _OPENING_TYPES = ("summary", "file-history-snapshot")
 
 
 class ClaudeCode(Reader):
     independent_lines = False
     zone = UTC
+    recalls = True
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)
@@ -45,6 +47,7 @@ class ClaudeCode(Reader):
         self._unlinked: dict[int, Reply] = {}  # a parent can be written after its child
         self._last_nested: dict[str, str | None] = {}  # each subagent's latest line
         self._previous_end = 0
+        self._by_line: dict[int, Reply] = {}
         self._arrivals = Arrivals()
 
     @staticmethod
@@ -54,13 +57,13 @@ class ClaudeCode(Reader):
         return "type" in record and ("sessionId" in record or "parentUuid" in record)
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        entry = parse(data)
+        entry = _OF_A_REQUEST if data.startswith(b'{"type":"api-request') else parse(data)  # these can be long
         if entry.uuid:
             self.lines[entry.uuid] = entry
         if entry.message and entry.type in ("user", "assistant"):
             self._add_message(entry, entry.message, data, line, offset)
         elif entry.attachment:
-            self._arrivals.add(entry, None, data, line, offset)
+            self._arrivals.add_input(entry, data, line, offset)
         elif entry.data and entry.data.type == "agent_progress":
             nested = self._unnest(entry, entry.data)
             if nested.message:
@@ -94,16 +97,16 @@ class ClaudeCode(Reader):
     def _add_message(self, entry: Line, message: Message, data: bytes, line: int, offset: int) -> None:
         if entry.type == "user":
             self.requests.unhashed.append(("user", [message.content]))
-            self._arrivals.add(entry, None, data, line, offset)
+            self._arrivals.add_input(entry, data, line, offset)
         if entry.type != "assistant" or message.model == "<synthetic>":
             return
         message.id = message.id or entry.requestId or entry.uuid or f"{self.path}:{line}"
         reply = self.replies.add(entry, message, line, self._previous_end)
         if reply.line not in self._changed or self.requests.by_id:
             self.requests.unhashed.append(("assistant", reply.parts))
-        self._arrivals.add(entry, reply, data, line, offset)
+        self._arrivals.add_output(entry, reply, data, line, offset)
         reply.end = self._previous_end = offset + len(data)
-        self._changed[reply.line] = reply
+        self._changed[reply.line] = self._by_line[reply.line] = reply
 
     def flush(self) -> Iterator[Exchange]:
         linked = {line: reply for line, reply in self._unlinked.items() if self._walk_back(reply)[0]}
@@ -117,6 +120,10 @@ class ClaudeCode(Reader):
                 continue
             if usage or bytes(reply.message.usage) == b"null":
                 yield self._exchange(reply, usage)
+
+    def recall(self, line: int) -> Exchange | None:
+        reply = self._by_line.get(line)
+        return self._exchange(reply, reply.usage) if reply else None
 
     def _exchange(self, reply: Reply, usage: Json) -> Exchange:
         key, first, message = reply.key, reply.first, reply.message

@@ -1,6 +1,7 @@
 """Rebuilds whole requests from the `api-request` lines of recent Claude Code transcripts."""
 
 import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
@@ -41,10 +42,23 @@ class Request(Struct, gc=False):
     message: Raw = ABSENT
 
 
+class _Outline(Struct, gc=False):
+    content: str | list[Raw]
+
+
+_OUTLINE = msgspec.json.Decoder(_Outline)
 _REQUEST = msgspec.json.Decoder(Request)
 _BODY = msgspec.json.Decoder(Body)
 _Content = str | list[dict[str, Json]] | None
 _CONTENT = msgspec.json.Decoder(_Content)
+
+
+class _History(Struct, gc=False):
+    """The messages of one request: the first of an earlier one's, and then its own."""
+
+    base: int  # the index of that history, if any of it is kept
+    keep: int
+    tail: list[Raw]
 
 
 class Requests:
@@ -53,50 +67,67 @@ class Requests:
         self.unhashed: list[tuple[str, list[Raw]]] = []  # role and content, hashed only once a request needs them
         self._shapes: dict[str, _Shape] = {}
         self._messages: dict[str, Raw] = {}
-        self._histories: dict[str, list[Raw] | None] = {}
+        self._histories = [_History(0, 0, [])]
+        self._whole: dict[str | None, int] = {}  # the history of each request that lacks no message
+        self._latest: tuple[int, list[Raw]] = 0, []  # the history that was last spelt out, which the next extends
         self._marked: dict[tuple[str, str, bytes], Raw] = {}
 
     def feed(self, data: bytes) -> None:
         line = _REQUEST.decode(data)
         if line.type == "api-request":
             self.by_id[line.id] = line
-            self._histories[line.id] = self._history(line)
+            self._add_history(line)
         elif line.shape:
             self._shapes[line.shapeHash] = line.shape
         elif line.hash:
             self._messages[line.hash] = line.message
 
-    def rebuild(self, request_id: str) -> Body | None:
-        """The request as sent, or None if a part of it is not in this file."""
-        request, history = self.by_id[request_id], self._histories.get(request_id)
+    def rebuild(self, request_id: str, then: Sequence[Raw] = ()) -> Body | None:
+        """The request as sent, and `then` more messages. None if a part of it is not in this file."""
+        request = self.by_id[request_id]
         shape = self._shapes.get(request.shapeHash)
-        if history is None or shape is None:
+        if request_id not in self._whole or shape is None:
             return None
+        messages = self._spelt_out(self._whole[request_id])
         try:
             body = _BODY.decode(request.params)
             body.thread = None  # the history here is whole, even if a thread carried it
             body.system = self._head(request, "system", shape.system)
             body.tools = self._head(request, "tools", shape.tools)
-            body.messages = messages = history.copy()
+            body.messages = messages = [*messages, *then] if then else messages
             for marker in request.cacheControl:
                 match marker.path:
                     case []:
                         body.cache_control = marker.value
+                    case ["messages", int(index), "content", int(block)] if _is_the_end(messages, index, block):
+                        body.cache_control = marker.value  # it means the same, and the message need not be rewritten
                     case ["messages", int(index), *path]:
                         message = orjson.loads(bytes(_step(messages, index)))
                         _mark(message, path, marker.value)
-                        messages[index] = _dump(message)
+                        body.messages = messages = [*messages[:index], _dump(message), *messages[index + 1 :]]
         except MALFORMED:
             return None
         return body
 
-    def _history(self, request: Request) -> list[Raw] | None:
-        kept = self._histories.get(request.base or "") if request.keep else []
+    def _add_history(self, request: Request) -> None:
+        index = self._whole.get(request.base, 0)
+        base = self._histories[index]
         if not all(map(self._messages.__contains__, request.tail)):
             self._hash_messages()
-        if kept is None or len(kept) < request.keep or not all(map(self._messages.__contains__, request.tail)):
-            return None
-        return kept[: request.keep] + [self._messages[digest] for digest in request.tail]
+        if 0 <= request.keep <= base.keep + len(base.tail) and all(map(self._messages.__contains__, request.tail)):
+            self._whole[request.id] = len(self._histories)
+            self._histories.append(_History(index, request.keep, [self._messages[each] for each in request.tail]))
+
+    def _spelt_out(self, wanted: int) -> list[Raw]:
+        (latest, messages), steps, index = self._latest, [], wanted
+        while index and index != latest:
+            steps.append(history := self._histories[index])
+            index = history.base if history.keep else 0
+        messages = messages.copy() if index else []
+        for history in reversed(steps):
+            messages[history.keep :] = history.tail
+        self._latest = wanted, messages
+        return messages
 
     def _hash_messages(self) -> None:
         for role, parts in self.unhashed:
@@ -117,6 +148,13 @@ class Requests:
                 _mark(blocks, marker.path[1:], marker.value)
             self._marked[key] = _dump([_ATTRIBUTION, *blocks] if layer == "system" else blocks)
         return self._marked[key]
+
+
+def _is_the_end(messages: list[Raw], index: int, block: int) -> bool:
+    if index != len(messages) - 1 or index < 0:
+        return False
+    content = _OUTLINE.decode(messages[index]).content
+    return block == (0 if isinstance(content, str) else len(content) - 1)
 
 
 def as_message(role: str, parts: list[Raw]) -> Json:

@@ -129,9 +129,6 @@ class ClaudeSideCalls(Reader):
         requests, reference = self._session.requests, previous.first.requestRef
         if reference is None or reference not in requests.by_id:
             return None
-        body = requests.rebuild(reference)
-        if not (body and isinstance(body.messages, list)):
-            return None
         try:
             reply = as_message("assistant", previous.parts)
         except MALFORMED:
@@ -139,5 +136,4 @@ class ClaudeSideCalls(Reader):
         markers = requests.by_id[reference].cacheControl
         if markers and reply["content"]:
             reply["content"][-1]["cache_control"] = markers[-1].value
-        body.messages += [Raw(msgspec.json.encode(reply)), *prompts]
-        return body
+        return requests.rebuild(reference, [Raw(msgspec.json.encode(reply)), *prompts])
