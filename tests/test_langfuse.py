@@ -57,6 +57,7 @@ def test_each_form_gives_the_same(form, agent, report):
         ({"input": 7, "cache_write_input_tokens": 300, "input_cache_creation": 300, "total": 357}, (0, 300, 7, 50)),
         ({"input": 7, "cache_write_input_tokens": 300, "input_cache_creation": 300, "total": 657}, (0, 300, 7, 50)),
         ({"input": 307, "cache_creation_input_tokens": 300, "total": 357}, (0, 300, 7, 50)),
+        ({"input": "7", "input_cached_tokens": "2000", "total": "2057", "unit": "TOKENS"}, (2000, 0, 7, 50)),
         ({"input": 0, "input_cached_tokens": 2000, "total": 2057}, (2000, 0, 7, 50)),
         ({"input": 7, "input_cached_tokens": 2000, "total": 57}, (2000, 0, 7, 50)),
         ({"input": 7, "input_cached_tokens": 0, "output_reasoning_tokens": 20, "total": 77}, (0, 0, 7, 70)),

@@ -69,6 +69,19 @@ def test_a_pretty_document_with_numbers_for_integers(lines, report):
     assert (totals(result), causes(result)) == (billed(lines), CAUSES)
 
 
+def test_null_stands_for_any_default(lines, report):
+    written = [span | {"status": None, "parentSpanId": None} for line in lines for span in spans.openllmetry(line)]
+    assert totals(report(otlp(written).replace(b'"name":"chat"', b'"name":null'))) == billed(lines)
+
+
+def test_a_prompt_too_long_to_decode_in_one_piece(agent, traffic, report):
+    agent.run(2, result='a "é" \\ 😀\n' * 9000).messages[2]["content"][0]["content"] += "!"
+    lines = agent.run(1).traffic.lines
+    escaped = json.dumps(spans.batch([span for line in lines for span in spans.semconv(line)]))
+    found, plain = (report(log)["turns"][2]["divergence"] for log in (escaped.encode(), traffic))
+    assert found["byte"] == plain["byte"] > 100_000
+
+
 def test_a_batch_that_was_sent_twice_counts_once(lines, report):
     assert totals(report(traced(lines, spans.langfuse) + traced(lines, spans.langfuse, per_line=5))) == billed(lines)
 

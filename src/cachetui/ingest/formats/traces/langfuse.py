@@ -27,6 +27,7 @@ _ATTRIBUTES = {
     "user.id": ("user_id", "userId"),
     "session.id": ("session_id", "sessionId"),
 }
+_OWN_COLUMNS = {"usage_details", "usageDetails", "parent_observation_id", "parentObservationId"}
 _EMPTY = ("", "null", "{}", "\\N")  # the last is a null in ClickHouse's CSV
 _ROW = msgspec.json.Decoder(dict[str, Raw])
 _ROWS = msgspec.json.Decoder(list[dict[str, Raw]] | None)
@@ -46,7 +47,7 @@ class Langfuse(Reader):
         if isinstance(listed := record.get("observations"), list):
             return any(isinstance(each, dict) and Langfuse.recognises(each) for each in listed)
         is_timed = {"start_time", "trace_id"} <= record.keys() or {"startTime", "traceId"} <= record.keys()
-        return is_timed and "type" in record and str(record["type"]).isupper()
+        return is_timed and "type" in record and not _OWN_COLUMNS.isdisjoint(record)
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | list[Exchange] | None:
         outer, exchanges = _ROW.decode(data), []
@@ -54,7 +55,7 @@ class Langfuse(Reader):
         for part, raw in enumerate(_ROWS.decode(outer.get("observations", ABSENT)) or [outer]):
             row = {key: text for key, value in (inherited | raw).items() if (text := _text(value)) not in _EMPTY}
             attributes = {name: value for name, keys in _ATTRIBUTES.items() if (value := first(row, keys))}
-            if row.get("type") == "GENERATION" and _EMITTER.is_a_call(attributes):
+            if row.get("type", "").strip().upper() == "GENERATION" and _EMITTER.is_a_call(attributes):
                 exchanges.append(Exchange(line, offset, len(data), part=part))
                 _EMITTER.fill(exchanges[-1], self._record(row, attributes, line))
         return exchanges or self.leave_out(line)

@@ -1,6 +1,7 @@
 """OpenTelemetry's OTLP JSON: batches of spans, or of log records."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -13,6 +14,8 @@ from cachetui.ingest.formats.traces.emitters import emitter_of
 from cachetui.ingest.formats.traces.record import Record
 from cachetui.ingest.formats.traces.values import PLAIN, Attribute
 from cachetui.ingest.times import LAST_SECOND
+
+T = TypeVar("T")
 
 _LAST_NANOSECOND = LAST_SECOND * 1e9
 _ERROR = (2, "STATUS_CODE_ERROR")
@@ -28,6 +31,9 @@ _SERVICE_TAGS = {
 }
 
 
+_Time = str | int | float | None  # any field may be null, in place of its default
+
+
 class _Status(Struct, gc=False):
     code: Json = None
 
@@ -35,39 +41,39 @@ class _Status(Struct, gc=False):
 class _Span(Struct, gc=False):
     """Or a log record."""
 
-    name: str = ""
-    traceId: str = ""
-    spanId: str = ""
+    name: str | None = None
+    traceId: str | None = None
+    spanId: str | None = None
     parentSpanId: str | None = None
-    startTimeUnixNano: str | int | float = 0
-    endTimeUnixNano: str | int | float = 0
-    timeUnixNano: str | int | float = 0
-    observedTimeUnixNano: str | int | float = 0
-    attributes: list[Attribute] = []
+    startTimeUnixNano: _Time = None
+    endTimeUnixNano: _Time = None
+    timeUnixNano: _Time = None
+    observedTimeUnixNano: _Time = None
+    attributes: list[Attribute] | None = None
     droppedAttributesCount: Json = 0
     status: _Status | None = None
 
 
 class _Named(Struct, gc=False):
-    name: str = ""
-    attributes: list[Attribute] = []
+    name: str | None = None
+    attributes: list[Attribute] | None = None
 
 
 class _Scope(Struct, gc=False):
     scope: _Named | None = None
-    spans: list[_Span] = []
-    logRecords: list[_Span] = []
+    spans: list[_Span] | None = None
+    logRecords: list[_Span] | None = None
 
 
 class _Resource(Struct, gc=False):
     resource: _Named | None = None
-    scopeSpans: list[_Scope] = []
-    scopeLogs: list[_Scope] = []
+    scopeSpans: list[_Scope] | None = None
+    scopeLogs: list[_Scope] | None = None
 
 
 class _Batch(Struct, gc=False):
-    resourceSpans: list[_Resource] = []
-    resourceLogs: list[_Resource] = []
+    resourceSpans: list[_Resource] | None = None
+    resourceLogs: list[_Resource] | None = None
 
 
 _Placed = tuple[_Span, str, dict[str, str]]  # with the name of its scope, and the tags of its service
@@ -106,16 +112,16 @@ class Otlp(Reader):
 
 
 def _record(span: _Span, attributes: Attributes, scope: str, tags: dict[str, str]) -> Record:
-    start = int(span.startTimeUnixNano or span.timeUnixNano or span.observedTimeUnixNano)
-    end = int(span.endTimeUnixNano)
+    start = int(span.startTimeUnixNano or span.timeUnixNano or span.observedTimeUnixNano or 0)
+    end = int(span.endTimeUnixNano or 0)
     is_timed = 0 < start < _LAST_NANOSECOND
     return Record(
         attributes,
-        span.name,
+        span.name or "",
         scope,
         tags,
-        span.traceId,
-        span.spanId,
+        span.traceId or "",
+        span.spanId or "",
         span.parentSpanId or "",
         start / 1e9 if is_timed else None,
         (end - start) / 1e9 if is_timed and start < end < _LAST_NANOSECOND else None,
@@ -125,14 +131,18 @@ def _record(span: _Span, attributes: Attributes, scope: str, tags: dict[str, str
 
 
 def _spans(batch: _Batch) -> Iterator[_Placed]:
-    for each in batch.resourceSpans + batch.resourceLogs:
+    for each in _both(batch.resourceSpans, batch.resourceLogs):
         service = _attributes(each.resource.attributes) if each.resource else {}
         tags = {tag: str(service[key]) for key, tag in _SERVICE_TAGS.items() if key in service}
-        for scope in each.scopeSpans + each.scopeLogs:
-            name = scope.scope.name if scope.scope else ""
-            for span in scope.spans + scope.logRecords:
+        for scope in _both(each.scopeSpans, each.scopeLogs):
+            name = (scope.scope and scope.scope.name) or ""
+            for span in _both(scope.spans, scope.logRecords):
                 yield span, name, tags
 
 
-def _attributes(attributes: list[Attribute]) -> Attributes:
-    return {each.key: each.value if each.key in _PROMPTS else PLAIN[bytes(each.value)] for each in attributes}
+def _both(of_spans: list[T] | None, of_logs: list[T] | None) -> list[T]:
+    return (of_spans or []) + (of_logs or [])
+
+
+def _attributes(attributes: list[Attribute] | None) -> Attributes:
+    return {each.key: each.value if each.key in _PROMPTS else PLAIN[bytes(each.value)] for each in attributes or ()}

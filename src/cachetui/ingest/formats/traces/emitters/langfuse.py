@@ -85,7 +85,10 @@ def _defines_a_tool(message: _Message) -> bool:
 
 def _usage(details: dict[str, Json]) -> Usage | None:
     """Each token should stand under one name. Where they do not add up, the total is trusted over `input`."""
-    counts = {name: count(value) or 0 for name, value in details.items() if type(value) in (int, float)}
+    # ClickHouse, which writes the exports, may put an integer in quotes.
+    counts = {
+        name: count(value) or 0 for name, value in details.items() if type(value) is float or str(value).isdecimal()
+    }
     if not any(counts.values()):
         return None
     total = counts.pop("total", 0)
