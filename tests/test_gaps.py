@@ -41,6 +41,13 @@ def test_they_are_not_ruled_out(agent, stripped, cli):
     assert unlogged.startswith("the cache markers and some settings;")
 
 
+def test_a_change_in_an_unlogged_setting(agent, stripped, report, cli):
+    agent.run(3).options["tool_choice"] = {"type": "any"}
+    agent.run(2)
+    assert causes(report(stripped())) == {4: "unexplained"}
+    assert "To log more, run the program under `cachetui record`" in cli("report", stripped()).words
+
+
 def test_a_change_in_unlogged_tools(agent, stripped, cli):
     agent.run(2).tools.reverse()
     agent.run(2)

@@ -139,10 +139,18 @@ def cut(attributes, limit):
     return {key: value[:limit] if isinstance(value, str) else value for key, value in attributes.items()}
 
 
-def test_content_that_the_sdk_says_it_cut(lines, cli, tmp_path):
-    lines[0]["attributes"] = {"anthropic.content.truncated": True}
+@pytest.mark.parametrize(
+    ("attributes", "words"),
+    [
+        ({"anthropic.content.truncated": True}, "the Anthropic SDK cut it short"),
+        ({"gen_ai.input.messages": "[Scrubbed due to 'auth']"}, "its text is cut short or masked"),
+        ({"gen_ai.input.messages": None, "gen_ai.input.messages_ref": "file.json"}, "a hook has moved it"),
+    ],
+)
+def test_content_that_was_taken_out(attributes, words, lines, cli, tmp_path):
+    lines[0]["attributes"] = attributes
     (tmp_path / "log").write_bytes(traced(lines, lambda line: spans.sdk(line, content=True)))
-    assert "1 turn with no record of the request: the Anthropic SDK cut it" in cli("report", tmp_path / "log").words
+    assert f"1 turn with no record of the request: {words}" in cli("report", tmp_path / "log").words
 
 
 def test_numbered_messages_are_in_the_order_of_their_numbers(agent, report):

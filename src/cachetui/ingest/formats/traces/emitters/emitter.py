@@ -14,7 +14,8 @@ from cachetui.ingest.tags import Tags, tags_among
 
 DROPPED = Gap(Part.REQUEST, "the span has lost attributes to a limit", "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT")
 CUT = Gap(Part.REQUEST, "its text is cut short or masked", "raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT, or mask less")
-REWORDED = Gap(Part.MARKERS | Part.SETTINGS, "these spans hold the prompt in a form of their own")
+RECORD = "run the program under `cachetui record`"
+REWORDED = Gap(Part.MARKERS | Part.SETTINGS, "these spans hold the prompt in a form of their own", RECORD)
 
 _MAX_TOKENS = ("gen_ai.request.max_tokens", "ai.settings.maxOutputTokens")
 _ENDINGS = ("anthropic.message.stop_reason", "gen_ai.response.finish_reasons", "llm.finish_reason")

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from cachetui.ingest.exchange import Body, Exchange, Json
 from cachetui.ingest.formats.traces.content import Attributes, TracedBody, elements, first, whole
-from cachetui.ingest.formats.traces.emitters.emitter import DROPPED, REWORDED, Emitter
+from cachetui.ingest.formats.traces.emitters.emitter import DROPPED, RECORD, REWORDED, Emitter
 from cachetui.ingest.formats.traces.record import Record
 from cachetui.ingest.formats.traces.usage import Usage, usage_of
 from cachetui.ingest.formats.traces.values import json_in
@@ -25,7 +25,8 @@ _WRITE = (
     "gen_ai.usage.cache_write_input_tokens",
     "gen_ai.usage.details.cache_write_tokens",
 )
-_TOOLS_UNKNOWN = Gap(Part.TOOLS | REWORDED.parts, "these spans call tools, and do not define them")
+_TOOLS_UNKNOWN = Gap(Part.TOOLS | REWORDED.parts, "these spans call tools, and do not define them", RECORD)
+_UPLOADED = Gap(Part.REQUEST, "a hook has moved it elsewhere", "unset OTEL_INSTRUMENTATION_GENAI_COMPLETION_HOOK")
 
 
 class GenAi(Emitter):
@@ -58,7 +59,7 @@ class GenAi(Emitter):
     def request(self, record: Record) -> tuple[Body | None, Gap | None]:
         attributes = record.attributes
         if not (messages := json_in(attributes.get("gen_ai.input.messages"))):
-            return self.without_content(record)
+            return (None, _UPLOADED) if "gen_ai.input.messages_ref" in attributes else self.without_content(record)
         system, tools = (
             json_in(attributes.get(key)) for key in ("gen_ai.system_instructions", "gen_ai.tool.definitions")
         )

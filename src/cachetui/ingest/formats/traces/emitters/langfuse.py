@@ -6,7 +6,7 @@ from msgspec import Raw, Struct
 from cachetui.ingest.decoding import decode
 from cachetui.ingest.exchange import ABSENT, Body, Json
 from cachetui.ingest.formats.traces.content import Attributes, TracedBody, elements, encoded, object_in
-from cachetui.ingest.formats.traces.emitters.emitter import REWORDED, Emitter
+from cachetui.ingest.formats.traces.emitters.emitter import RECORD, REWORDED, Emitter
 from cachetui.ingest.formats.traces.record import Record
 from cachetui.ingest.formats.traces.usage import Usage, count, providers_own, split_writes, usage_of
 from cachetui.ingest.formats.traces.values import json_in
@@ -17,7 +17,7 @@ _WRITE = ("input_cache_creation", "cache_creation_input_tokens", "cache_write_in
 _SPLIT = ("input_cache_creation_5m", "input_cache_creation_1h")
 _NO_MESSAGES = Gap(Part.REQUEST, "the generation's input is no list of messages", "log the request as its input")
 _NO_TOOLS = Gap(Part.TOOLS | REWORDED.parts, "the generation's input lacks them", "log the request as its input")
-_AS_LOGGED = Gap(REWORDED.parts, "Langfuse's integrations leave some out")
+_AS_LOGGED = Gap(REWORDED.parts, "Langfuse's integrations leave some out", RECORD)
 
 
 class _Message(Struct, gc=False):

@@ -2,7 +2,7 @@
 
 from cachetui.ingest.exchange import Body, Json
 from cachetui.ingest.formats.traces.content import Attributes, TracedBody, elements, first, object_in, whole
-from cachetui.ingest.formats.traces.emitters.emitter import DROPPED, Emitter
+from cachetui.ingest.formats.traces.emitters.emitter import DROPPED, RECORD, Emitter
 from cachetui.ingest.formats.traces.emitters.gen_ai import GenAi
 from cachetui.ingest.formats.traces.record import Record
 from cachetui.ingest.formats.traces.usage import providers_own, usage_of
@@ -11,7 +11,7 @@ from cachetui.ingest.gaps import Gap, Part
 
 _NO_CONTENT = Gap(Part.REQUEST, "the AI SDK is told to log no content", "set recordInputs to true")
 # Markers on messages are logged, but one for the whole call is among those options.
-_NO_OPTIONS = Gap(Part.MARKERS | Part.SETTINGS, "the AI SDK does not log a call's providerOptions")
+_NO_OPTIONS = Gap(Part.MARKERS | Part.SETTINGS, "the AI SDK does not log a call's providerOptions", RECORD)
 _METADATA = "ai.telemetry.metadata."
 _COUNTS = (
     ("ai.usage.inputTokens", "ai.usage.promptTokens"),
