@@ -3,12 +3,20 @@
 from pathlib import Path
 
 import spans
+from measure import CACHETUI, against
 from traffic import Agent, Traffic, text
 
 _BATCH = 512  # spans, as OpenTelemetry's batch processor sends at most
 _FLUSH = 5  # seconds after which it sends what it has
 # Conversations at once, the turns of each, tools, and the bytes of a result.
 _SHAPES = {"agents": (4, 150, 40, 3000), "chat": (200, 8, 0, 500)}
+_RUNS = [
+    ("agents", 30, True),
+    ("chat", 30, False),
+    ("agents", 600, True),
+    ("chat", 8000, True),
+    ("chat", 40_000, False),
+]
 
 
 def calls(count: int, shape: str):
@@ -41,6 +49,13 @@ def plain_and_otlp(folder: Path, count: int, shape: str, *, content: bool) -> tu
                 waiting.clear()
         batches.write(spans.otlp(waiting, _BATCH))
     return plain, traced
+
+
+def traces(options, work):
+    for shape, count, content in _RUNS:
+        plain, traced = plain_and_otlp(work, count, shape, content=content)
+        name = f"OTLP, {count:,} calls, `{shape}`, {'with' if content else 'no'} content"
+        against(name, ["report", traced], [*CACHETUI, "report", plain], "the same calls in a plain log", rounds=3)
 
 
 def _usage_alone(line):
