@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from cachetui.providers.blocks import ROOT, SPARE_BITS, Block
+from cachetui.providers.blocks import ROOT, SPARE_BITS, Block, Kind
 from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS, Marker, Setting
+
+_COMPACTION = Kind.COMPACTION  # quicker to look up here than on the enum
 
 
 class Tree(dict[int, Block]):
@@ -13,11 +15,14 @@ class Tree(dict[int, Block]):
 
     def __init__(self) -> None:
         super().__init__({ROOT.key: ROOT})
+        self.has_a_compaction = False  # most logs have none, and then no prompt is searched for one
 
     def grow(self, blocks: Iterable[Block]) -> None:
         for block in blocks:
             block.parent = self[block.parent].key  # one integer object in place of two
             self.setdefault(block.key, block)
+            if block.kind is _COMPACTION:
+                self.has_a_compaction = True
 
     def chain(self, last: Block, after: int = 0) -> list[Block]:
         """The blocks that lead up to `last`, but for the first `after`."""

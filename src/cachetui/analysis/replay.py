@@ -140,5 +140,5 @@ class Replay:
         self._turns[turn] = replace(self._turns[turn], verdict=verdict)
 
     def _price(self, call: Call, bill: Usage, doubt: Doubt | None) -> tuple[Rates | None, float | None]:
-        cost = None if doubt is Doubt.STUB else self._prices.cost(call)
-        return self._prices.rates(call.route, call.started, bill), cost
+        rates = self._prices.rates(call.route, call.started, bill)
+        return rates, None if doubt is Doubt.STUB else self._prices.cost(call, rates if bill is call.usage else None)

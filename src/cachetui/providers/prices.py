@@ -34,13 +34,16 @@ class Prices:
     def recall(self, dump: bytes) -> None:
         self._known.update(_DUMP.decode(dump))
 
-    def cost(self, call: Call) -> float | None:
-        """US dollars for the whole call. None if it has no bill, or if any part has no known price."""
+    def cost(self, call: Call, rates: Rates | None = None) -> float | None:
+        """US dollars for the whole call. None if it has no bill, or if any part has no known price.
+
+        `rates` are those of its own usage, if they have been looked up.
+        """
         if call.usage is None:
             return None
         if call.charged is not None:
             return call.charged
-        total = self._cost(call.route, call.started, call.usage)
+        total = self._cost(call.route, call.started, call.usage, rates)
         for model, usage in call.advisors + call.declined:
             part = self._cost(_route_to(model, call.route), call.started, usage)
             total = None if total is None or part is None else total + part
@@ -60,8 +63,8 @@ class Prices:
             self._known[route], self.grew = schedule_of(route, self._config), True
         return self._known.get(route, _UNPRICED)
 
-    def _cost(self, route: Route, when: float | None, usage: Usage) -> float | None:
-        rates = self.rates(route, when, usage.first_pass or usage)  # the size of one prompt chooses the tier
+    def _cost(self, route: Route, when: float | None, usage: Usage, rates: Rates | None = None) -> float | None:
+        rates = rates or self.rates(route, when, usage.first_pass or usage)  # the size of one prompt chooses the tier
         return rates.cost(usage) if rates and rates.covers(usage) else None
 
 

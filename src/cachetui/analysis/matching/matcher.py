@@ -43,7 +43,8 @@ class Matcher:
             return request, Match(previous, True)
         match = self._baselines.find(request, prompt, previous) if prompt else None
         in_a_transcript = lineage and lineage.client  # which would have told of a compaction
-        if prompt and match and not in_a_transcript and (found := self._compactions.find(request, prompt, match)):
+        may_be_compacted = match and (match.overlap or self._tree.has_a_compaction) and not in_a_transcript
+        if prompt and match and may_be_compacted and (found := self._compactions.find(request, prompt, match)):
             before, confidence = found
             assert before.prompt
             overlap = Overlap(before.prompt, prompt, self._tree)

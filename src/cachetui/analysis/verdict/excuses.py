@@ -123,7 +123,10 @@ def _noise_floor(facts: Facts, reasons: list[Reason]) -> float:
 
 
 def _any_of(reasons: list[Reason], *causes: type[Cause]) -> bool:
-    return any(reason.cause in causes for reason in reasons)
+    for reason in reasons:  # noqa: SIM110 - any() over a generator takes four times as long, for nearly every turn
+        if reason.cause in causes:
+            return True
+    return False
 
 
 EXCUSES = (

@@ -17,6 +17,10 @@ class Cause:
     visible: ClassVar[bool] = False  # a difference between the two requests, which makes even a small loss certain
 
     @classmethod
+    def has_a_rule(cls, name: str) -> bool:
+        return any(name in vars(base) for base in cls.__mro__ if base is not Cause)
+
+    @classmethod
     def rank_for(cls, facts: Facts) -> int:
         return cls.rank
 
