@@ -10,7 +10,7 @@ from profiles import cost_of, profile_fixture, rows_of
 from traffic import Agent, Chat, Traffic, miss, text, unmarked
 
 from cachetui.analysis.profile import profile_of
-from cachetui.analysis.profile.chains import EMPTY, Chains
+from cachetui.analysis.profile.chains import Chains, add_to_price
 from cachetui.analysis.profile.shares import Heading, Share
 from cachetui.engine.reading import read_logs
 from cachetui.explain.actions import action_of
@@ -251,15 +251,16 @@ def test_a_log_that_has_changed_leaves_rows_unnamed(tmp_path):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_charge_reaches_just_the_front_of_its_own_chain(seed):
-    dice, chains, paths = random.Random(seed), Chains(), {EMPTY: []}
+    dice, chains = random.Random(seed), Chains()
+    paths = {chains.empty: []}
     for _ in range(300):
-        link = max(dice.choices(list(paths), k=30))
+        link = dice.choice(list(paths)[-9:])
         share = Share(Heading.USER, None, 0, units=dice.choice((0, 1, 50)))
-        paths[chains.extend(link, share)] = [*paths[link], share]
+        paths[chains.extend(link, [share])] = [*paths[link], share]
     due = dict.fromkeys((path[-1] for path in paths.values() if path), 0)
     for link in dice.choices(list(paths), k=50):
-        left = dice.uniform(0, 1.1 * chains.ends[link])
-        chains.charge([link], left, 2)
+        left = dice.uniform(0, 1.1 * link.end)
+        add_to_price([link], left, 2)
         for share in paths[link]:
             due[share], left = due[share] + 2 * min(left, share.units), max(0, left - share.units)
     chains.settle()

@@ -21,6 +21,8 @@ _PATCHED_FILE = re.compile(r"\*\*\* Begin Patch\n\*\*\* \w+ File: (.*)")
 _PACKED = struct.Struct("<BIIIIIQII")
 _pack, _decode = _PACKED.pack, Decoder().decode
 
+fields_of = _PACKED.iter_unpack  # as `unpack`, but plain tuples, which are quicker to make
+
 
 class Topic(IntEnum):
     USER = 0
@@ -78,7 +80,7 @@ def pack(parts: Iterable[Part], line: int, offset: int, length: int) -> bytes:
 
 
 def unpack(packed: bytes) -> Iterator[Piece]:
-    return map(Piece._make, _PACKED.iter_unpack(packed))
+    return map(Piece._make, fields_of(packed))
 
 
 def hashed(name: str) -> int:

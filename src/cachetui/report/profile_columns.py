@@ -36,7 +36,7 @@ class Columns(NamedTuple):
 
     def row(self, row: Row, depth: int, is_open: bool, whole: float) -> Text:
         """`whole` is the weight of a full bar. The row's name may have to be reread."""
-        fold = "▾ " if is_open else "▸ " if row.level and row.branches else "  "
+        fold = "▾ " if is_open else "▸ " if row.level and not row.is_leaf else "  "
         name = name_of(row, self.name - 2 * depth - len(fold))
         label = line("  " * depth + fold, (name, "strong" if row.level in (None, LAYER) else ""))
         bar = _bar(row.weight / whole if whole else 0, self.bar)

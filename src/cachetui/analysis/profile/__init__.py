@@ -29,7 +29,7 @@ def profile_of(findings: Findings) -> Row:
 def _profile(findings: Findings) -> Row:
     chains = Chains()
     contexts = Contexts(findings.tree, chains)
-    items = [item for turn in findings.billed for item in charge(contexts.of(turn), chains)]
+    items = [item for turn in findings.billed for item in charge(contexts.of(turn))]
     chains.settle()
     shares = [share for share in contexts.shares + items if share.billed or share.cost]
     return Row(shares, Whole(Contents(findings.library), bool(findings.totals.cost_usd), idle_tools(findings)))

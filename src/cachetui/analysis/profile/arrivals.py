@@ -6,7 +6,7 @@ from cachetui.analysis.profile.shares import BY_TOPIC, Heading, Share
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.thresholds import BYTES_PER_TOKEN
 from cachetui.analysis.turn import Turn
-from cachetui.ingest.pieces import IMAGE_SIZE, unpack
+from cachetui.ingest.pieces import IMAGE_SIZE, fields_of
 from cachetui.providers.blocks import Block, Kind
 from cachetui.providers.labels import unpack_label
 
@@ -69,8 +69,8 @@ def produced_by(earlier: Turn, turn: Turn) -> list[Share]:
 
 def _shares(packed: bytes, logged_by: Turn, turn: Turn) -> list[Share]:
     shares = []
-    for piece in unpack(packed):
-        topic, size, tool, target, link = piece[:5]
+    for piece in fields_of(packed):
+        topic, size, tool, target, link, _, _, _, _ = piece
         tokens = (size + _WRAPPING if link else size) / BYTES_PER_TOKEN
         shares.append(Share(BY_TOPIC[topic], turn, tokens, piece, tool, target, link, logged_by))
     return shares

@@ -1,87 +1,93 @@
 """Prompts as chains of pieces, on which a turn's bill is noted at once however long they are."""
 
+from collections.abc import Iterable
+
+from msgspec import Struct
+
 from cachetui.analysis.profile.shares import Share
 
-EMPTY = 0  # the link in front of every chain
-Links = list[int]  # the chains of one prompt, in order
+
+class Link(Struct, eq=False):
+    """A piece at one place in a prompt. It stands for all up to there, and prompts share their common links."""
+
+    share: Share
+    parent: "Link"
+    jump: "Link"  # an earlier link, so chosen that any is reached in a logarithmic number of steps
+    depth: int
+    end: float  # the units up to here
+    # For this link and all before it, until they are settled:
+    price: float = 0  # US dollars a unit
+    billed: float = 0  # tokens a unit
+    turns: int = 0
+
+    def __repr__(self) -> str:
+        return f"<Link {self.depth}>"  # the default would follow every parent
+
+    @property
+    def shares(self) -> list[Share]:
+        """From the front."""
+        shares, link = [], self
+        while link.depth:
+            shares.append(link.share)
+            link = link.parent
+        return shares[::-1]
+
+
+Links = list[Link]  # the last of each chain of one prompt, in order
 
 
 class Chains:
-    """A link is a piece at one place in a prompt, and stands for all up to there. Prompts share their common links.
-
-    What is charged to a link holds for all before it too, and reaches their shares in `settle`.
-    """
-
     def __init__(self) -> None:
-        self.ends = [0.0]  # the units up to each link
-        self._shares: list[Share] = [None]  # type: ignore[list-item]
-        self._parents = [EMPTY]
-        self._jumps = [EMPTY]  # to an earlier link, so laid that any is reached in a logarithmic number of steps
-        self._depths = [0]
-        self._prices = [0.0]  # US dollars a unit
-        self._billed = [0.0]  # tokens a unit
-        self._turns = [0]
+        self.empty = Link(None, None, None, 0, 0)  # type: ignore[arg-type]
+        self.empty.parent = self.empty.jump = self.empty
+        self._links: list[Link] = []
+        self._measured = 0
 
-    def extend(self, link: int, share: Share) -> int:
-        jumps, depths = self._jumps, self._depths
-        near = jumps[link]
-        far = jumps[near]
-        jumps.append(far if depths[link] - depths[near] == depths[near] - depths[far] else link)
-        depths.append(depths[link] + 1)
-        self.ends.append(self.ends[link] + share.units)
-        self._shares.append(share)
-        self._parents.append(link)
-        self._prices.append(0.0)
-        self._billed.append(0.0)
-        self._turns.append(0)
-        return len(jumps) - 1
+    def extend(self, link: Link, shares: Iterable[Share]) -> Link:
+        """Returns the last link."""
+        for share in shares:
+            near = link.jump
+            jump = near.jump if link.depth - near.depth == near.depth - near.jump.depth else link
+            link = Link(share, link, jump, link.depth + 1, link.end + share.units)
+            self._links.append(link)
+        return link
 
-    def measure(self, first: int) -> None:
-        """Takes in the sizes of the pieces from this link on, once they are known."""
-        ends, parents, shares = self.ends, self._parents, self._shares
-        for link in range(first, len(ends)):
-            ends[link] = ends[parents[link]] + shares[link].units
-
-    def units(self, links: Links) -> float:
-        return sum(map(self.ends.__getitem__, links))
-
-    def shares(self, link: int) -> list[Share]:
-        """From the front."""
-        shares = []
-        while link:
-            shares.append(self._shares[link])
-            link = self._parents[link]
-        return shares[::-1]
-
-    def carry(self, links: Links, price: float, scale: float) -> None:
-        """One turn sends these chains whole."""
-        for link in links:
-            self._prices[link] += price
-            self._billed[link] += scale
-            self._turns[link] += 1
-
-    def charge(self, links: Links, units: float, price: float) -> None:
-        """Adds to the price of the first `units` of these chains, taken end to end."""
-        ends, parents, jumps = self.ends, self._parents, self._jumps
-        for link in links:
-            if units <= 0:
-                return
-            if ends[link] > units:
-                while ends[parents[link]] >= units:
-                    link = jumps[link] if ends[jumps[link]] >= units else parents[link]
-                self._shares[link].cost += price * (units - ends[parents[link]])
-                self._prices[parents[link]] += price
-                return
-            self._prices[link] += price
-            units -= ends[link]
+    def measure(self) -> None:
+        """Takes in the sizes that the newest pieces have been given since they were linked."""
+        for link in self._links[self._measured :]:
+            link.end = link.parent.end + link.share.units
+        self._measured = len(self._links)
 
     def settle(self) -> None:
-        prices, billed, turns = self._prices, self._billed, self._turns
-        for link in range(len(turns) - 1, EMPTY, -1):
-            share, parent = self._shares[link], self._parents[link]
-            share.cost += prices[link] * share.units
-            share.billed += billed[link] * share.units
-            share.turns += turns[link]
-            prices[parent] += prices[link]
-            billed[parent] += billed[link]
-            turns[parent] += turns[link]
+        for link in reversed(self._links):
+            share, parent = link.share, link.parent
+            share.cost += link.price * share.units
+            share.billed += link.billed * share.units
+            share.turns += link.turns
+            parent.price += link.price
+            parent.billed += link.billed
+            parent.turns += link.turns
+
+
+def carry(links: Links, price: float, scale: float) -> None:
+    """One turn sends these chains whole."""
+    for link in links:
+        if link.depth:
+            link.price += price
+            link.billed += scale
+            link.turns += 1
+
+
+def add_to_price(links: Links, units: float, price: float) -> None:
+    """Of the first `units` of these chains, taken end to end."""
+    for link in links:
+        if units <= 0:
+            return
+        if link.end > units:
+            while link.parent.end >= units:
+                link = link.jump if link.jump.end >= units else link.parent
+            link.share.cost += price * (units - link.parent.end)
+            link.parent.price += price
+            return
+        link.price += price
+        units -= link.end

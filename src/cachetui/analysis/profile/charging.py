@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cachetui.analysis.profile.chains import Chains
+from cachetui.analysis.profile.chains import add_to_price, carry
 from cachetui.analysis.profile.contexts import Context
 from cachetui.analysis.profile.shares import Heading, Share
 from cachetui.analysis.turn import Turn
@@ -15,15 +15,15 @@ _OUTPUT = Heading.OUTPUT
 _NO_COST = 1e-9  # US dollars
 
 
-def charge(context: Context, chains: Chains) -> list[Share]:
+def charge(context: Context) -> list[Share]:
     """Returns the items that are not input."""
-    turn, usage, links = context.turn, context.usage, context.links
+    turn, usage, links, whole = context.turn, context.usage, context.links, context.turn.usage
     rates = _FREE if turn.cost is None else turn.rates or _USUAL
-    listed = rates.cost(turn.usage) if turn.call.charged is not None else 0
+    listed = rates.cost(whole) if turn.call.charged is not None else 0
     markup = (turn.cost or 0) / listed if listed else 1
 
     # A prompt is read, then written for the hour, then for the usual time, then uncached. Go from its end.
-    unit, end, price = markup * context.scale, usage.prompt, None
+    unit, end, price = markup * context.scale, context.size, None
     for tokens, rate in (
         (usage.uncached, rates.input),
         (usage.write - usage.write_long, rates.write),
@@ -31,15 +31,15 @@ def charge(context: Context, chains: Chains) -> list[Share]:
         (usage.read, rates.read),
     ):
         if tokens and price is None:
-            chains.carry(links, rate * unit, context.scale)
+            carry(links, rate * unit, context.scale)
         elif tokens and price is not None:
-            chains.charge(links, end / context.scale, (rate - price) * unit)
+            add_to_price(links, end / context.scale, (rate - price) * unit)
         end, price = end - tokens, rate if tokens else price
 
-    output = turn.usage.output
+    output = whole.output
     items = [Share(_OUTPUT, turn, output, cost=output * rates.output * markup, billed=output)]
     rest = (turn.cost or 0) - items[0].cost - _input_cost(usage, rates) * markup
-    if abs(rest) > _NO_COST or usage is not turn.usage:
+    if abs(rest) > _NO_COST or usage is not whole:
         items += _fees(turn, usage, rates, markup, rest)
     return items
 

@@ -30,8 +30,8 @@ class Contents:
 
     def part(self, share: Share) -> Part | None:
         """None for a share that is no one text."""
-        if isinstance(share.source, Piece):
-            return part_behind(share.source, share.logged_by or share.turn, self._library)
+        if isinstance(share.source, tuple):
+            return part_behind(Piece(*share.source), share.logged_by or share.turn, self._library)
         return self._item(share.source, share).part if share.source else None
 
     def named(self, share: Share) -> Part | None:

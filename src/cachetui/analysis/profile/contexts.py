@@ -1,11 +1,9 @@
 """Follows what each turn's prompt is made of, from its request or from what its transcript shows to have arrived."""
 
-from functools import reduce
-
 from msgspec import Struct
 
 from cachetui.analysis.profile.arrivals import Calls, brought_by, fit, produced_by, share_of
-from cachetui.analysis.profile.chains import EMPTY, Chains, Links
+from cachetui.analysis.profile.chains import Chains, Link, Links
 from cachetui.analysis.profile.shares import Heading, Share
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.thresholds import BYTES_PER_TOKEN
@@ -24,9 +22,19 @@ _SUMMARIES = Heading.SUMMARIES
 class Context(Struct, gc=False):
     turn: Turn
     usage: Usage  # of this prompt alone
+    size: int  # tokens
     links: Links
     scale: float = 1  # tokens for each unit of its chains
     whole_scale: float = 1  # what the scale would be, had the prompt lost nothing
+
+    @property
+    def units(self) -> float:
+        unlogged, tools, system, messages = self.links
+        return unlogged.end + tools.end + system.end + messages.end
+
+    def rescale(self) -> None:
+        if self.size and (units := self.units):
+            self.scale = self.size / units
 
 
 class Contexts:
@@ -35,38 +43,39 @@ class Contexts:
         self._tree, self._chains = tree, chains
         self._calls = Calls()
         self._by_turn: dict[int, Context] = {}
-        self._links: dict[int, int] = {ROOT.key: EMPTY}  # by the key of a block
+        self._links: dict[int, Link] = {ROOT.key: chains.empty}  # by the key of a block
         self._by_digest: dict[int, Share] = {}
 
     def of(self, turn: Turn) -> Context:
         """Ask in order. The turns that it continues are followed first, if they were left out."""
         missing = [turn]
-        while turn.continues and turn.baseline and turn.baseline.id not in self._by_turn:
+        while turn.continues and turn.baseline and turn.baseline.call.serial not in self._by_turn:
             missing.append(turn := turn.baseline)
         for turn in reversed(missing):
-            context = self._by_turn[turn.id] = self._follow(turn)
+            context = self._by_turn[turn.call.serial] = self._follow(turn)
         return context
 
     def _follow(self, turn: Turn) -> Context:
-        usage = turn.bill if turn.doubt is Doubt.COUNTED_TWICE else turn.usage.first_pass or turn.usage
-        baseline = self._by_turn.get(turn.baseline.id) if turn.baseline else None
+        usage = turn.bill
+        if turn.doubt and turn.doubt is not Doubt.COUNTED_TWICE:
+            usage = turn.usage.first_pass or turn.usage  # what was paid, and not what the rules predict
+        baseline = self._by_turn.get(turn.baseline.call.serial) if turn.baseline else None
         before = baseline if turn.continues else None
-        context = Context(turn, usage, before.links.copy() if before else [EMPTY] * 4)
-        first_link = len(self._chains.ends)
+        context = Context(turn, usage, usage.prompt, before.links.copy() if before else [self._chains.empty] * 4)
         fresh = self._add_blocks(context, turn.prompt) if turn.prompt else self._add_pieces(context, before)
         self._calls.answer(fresh)
 
         counts_alike = baseline is None or baseline.turn.call.route.model == turn.call.route.model
         if baseline and counts_alike:
             context.scale = baseline.scale
-        if usage.prompt and (counts_alike or not before):
+        if context.size and (counts_alike or not before):
             self._size(context, before, fresh)
         for share in fresh:
             share.units = share.tokens / context.scale
         self.shares += fresh
-        self._chains.measure(first_link)
+        self._chains.measure()
 
-        self._rescale(context)
+        context.rescale()
         context.whole_scale = before.whole_scale if before and counts_alike else context.scale
         if context.scale < (1 - _SHORTFALL) * context.whole_scale:
             self._shed(context)
@@ -80,7 +89,7 @@ class Contexts:
         earlier = turn.baseline.prompt if turn.continues and turn.baseline else None
         ended = earlier.last if earlier else None
         if earlier is None:
-            context.links[_UNLOGGED] = EMPTY
+            context.links[_UNLOGGED] = self._chains.empty
         for chain, block in ((_TOOLS, prompt.head.tools), (_SYSTEM, prompt.head.system), (_MESSAGES, prompt.last)):
             unlinked: list[Block] = []
             while block.key not in self._links:
@@ -93,28 +102,30 @@ class Contexts:
                 if share is None or not share.units:
                     share = self._by_digest[new.digest] = share_of(new, turn)
                     fresh.append(share)
-                link = self._links[new.key] = self._chains.extend(link, share)
+                link = self._links[new.key] = self._chains.extend(link, (share,))
             context.links[chain] = link
         return fresh
 
     def _add_pieces(self, context: Context, before: Context | None) -> list[Share]:
         links, fresh = context.links, brought_by(context.turn)
-        if before and _starts_over(context, before, fresh):
-            links[_MESSAGES] = EMPTY
-        elif before:
-            fresh = produced_by(before.turn, context.turn) + fresh
-        for share in fresh:
-            chain = _MESSAGES if before or share.heading not in _PREAMBLE else _SYSTEM
-            links[chain] = self._chains.extend(links[chain], share)
+        messages = fresh
+        if before is None:
+            links[_SYSTEM] = self._chains.extend(links[_SYSTEM], (each for each in fresh if each.heading in _PREAMBLE))
+            messages = [share for share in fresh if share.heading not in _PREAMBLE]
+        elif _starts_over(context, before, fresh):
+            links[_MESSAGES] = self._chains.empty
+        else:
+            messages = fresh = produced_by(before.turn, context.turn) + fresh
+        links[_MESSAGES] = self._chains.extend(links[_MESSAGES], messages)
         return fresh
 
     def _size(self, context: Context, before: Context | None, fresh: list[Share]) -> None:
         """The new pieces are what the bill has grown by. What they cannot explain is a piece too."""
         turn, links = context.turn, context.links
-        growth = context.usage.prompt - self._chains.units(links) * context.scale
+        growth = context.size - context.units * context.scale
         if before and turn.prompt and (earlier := before.turn.prompt) and turn.prompt.head is not earlier.head:
             edited = [share for share in fresh if share.heading in _PREAMBLE]
-            growth -= self._size_like(edited, before, earlier)
+            growth -= _size_like(edited, before, earlier)
             unlogged = fit([share for share in fresh if share.heading not in _PREAMBLE], growth)
         elif turn.continues or _shows_its_preamble(turn):
             unlogged = fit(fresh, growth)
@@ -124,43 +135,43 @@ class Contexts:
             chain = _MESSAGES if turn.continues else _UNLOGGED
             heading = Heading.UNLOGGED if turn.continues else Heading.UNLOGGED_PREAMBLE
             fresh.append(Share(heading if turn.prompt or turn.call.pieces else Heading.UNLOGGED_PROMPT, turn, unlogged))
-            links[chain] = self._chains.extend(links[chain], fresh[-1])
-
-    def _size_like(self, edited: list[Share], before: Context, earlier: Prompt) -> float:
-        """An edited preamble is as dense as it was, whatever the new messages are. Returns its tokens."""
-        tokens = self._chains.units(before.links[_TOOLS:_MESSAGES]) * before.scale
-        estimate = earlier.head.weights[MESSAGES] / BYTES_PER_TOKEN
-        for share in edited if estimate else ():
-            share.tokens *= tokens / estimate
-        return sum(share.tokens for share in edited)
-
-    def _rescale(self, context: Context) -> None:
-        if context.usage.prompt and (units := self._chains.units(context.links)):
-            context.scale = context.usage.prompt / units
+            links[chain] = self._chains.extend(links[chain], fresh[-1:])
 
     def _shed(self, context: Context) -> None:
         """Servers strip old thinking, and servers and coding agents clear old results, with no trace in the log."""
-        turn, chains = context.turn, self._chains
-        history = chains.shares(context.links[_MESSAGES])
+        turn, link = context.turn, context.links[_MESSAGES]
+        history = link.shares
         headings = [Heading.THINKING, Heading.UNLOGGED]
         if turn.call.cleared or not turn.prompt:
             headings.append(Heading.RESULTS)
-        missing = chains.units(context.links) - context.usage.prompt / context.whole_scale
+        missing = context.units - context.size / context.whole_scale
         lost = set()
         for share in (share for heading in headings for share in history if share.heading is heading):
             if share.units < 2 * missing and share.turn is not turn:
                 lost.add(share)
                 missing -= share.units
-        context.links[_MESSAGES] = reduce(chains.extend, (share for share in history if share not in lost), EMPTY)
-        self._rescale(context)
+        intact = next((depth for depth, share in enumerate(history) if share in lost), link.depth)
+        while link.depth > intact:
+            link = link.parent
+        context.links[_MESSAGES] = self._chains.extend(link, (each for each in history[intact:] if each not in lost))
+        context.rescale()
         context.whole_scale = context.scale
+
+
+def _size_like(edited: list[Share], before: Context, earlier: Prompt) -> float:
+    """An edited preamble is as dense as it was, whatever the new messages are. Returns its tokens."""
+    tokens = (before.links[_TOOLS].end + before.links[_SYSTEM].end) * before.scale
+    estimate = earlier.head.weights[MESSAGES] / BYTES_PER_TOKEN
+    for share in edited if estimate else ():
+        share.tokens *= tokens / estimate
+    return sum(share.tokens for share in edited)
 
 
 def _starts_over(context: Context, before: Context, brought: list[Share]) -> bool:
     lineage = context.turn.call.lineage
     if not (lineage and "compaction" in lineage.events):
         return False
-    return context.usage.prompt < before.usage.prompt / 2 or any(share.heading is _SUMMARIES for share in brought)
+    return context.size < before.size / 2 or any(share.heading is _SUMMARIES for share in brought)
 
 
 def _shows_its_preamble(turn: Turn) -> bool:

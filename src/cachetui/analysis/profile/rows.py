@@ -43,16 +43,14 @@ def _place(share: Share) -> Hashable:
     return share.turn.id, share.source.digest if isinstance(share.source, Block) else share.source
 
 
-_LAYERS = {heading: heading.value[0] for heading in Heading}
-_KINDS = {heading: heading.value[1] for heading in Heading}
-LAYER = Level(lambda share: _LAYERS[share.heading], lambda share, _: _LAYERS[share.heading])
-KIND = Level(lambda share: _KINDS[share.heading], lambda share, _: _KINDS[share.heading])
+LAYER = Level(attrgetter("heading.layer"), lambda share, _: share.heading.layer)
+KIND = Level(attrgetter("heading.kind"), lambda share, _: share.heading.kind)
 MODEL = Level(attrgetter("turn.call.route.model"), lambda share, _: share.turn.call.route.model)
 SERVER = Level(attrgetter("target"), lambda share, contents: f"MCP server {_target(share, contents)}")
 TOOL = Level(attrgetter("tool"), _tool)
 TARGET = Level(attrgetter("target"), _target)
 PIECE = Level(_place, _opening)
-TURN = Level(attrgetter("turn.id"), lambda share, _: f"from turn {share.turn.number:,}")
+TURN = Level(attrgetter("turn.call.serial"), lambda share, _: f"from turn {share.turn.number:,}")
 
 _BELOW_A_KIND: dict[Heading, tuple[Level, ...]] = {
     Heading.TOOLS: (SERVER, TOOL),
@@ -61,7 +59,7 @@ _BELOW_A_KIND: dict[Heading, tuple[Level, ...]] = {
     Heading.REMINDERS: (TOOL, PIECE),
     **dict.fromkeys((Heading.THINKING, Heading.IMAGES, Heading.UNLOGGED, Heading.UNLOGGED_PREAMBLE), (TURN,)),
     Heading.UNLOGGED_PROMPT: (MODEL,),
-    **{heading: (MODEL,) for heading in Heading if _LAYERS[heading] in ("output", "fees")},
+    **{heading: (MODEL,) for heading in Heading if heading.layer in ("output", "fees")},
 }
 
 
@@ -132,7 +130,7 @@ class Row:
     @property
     def never_called(self) -> list[Share]:
         """Its definitions of such tools."""
-        if self.level is None or _LAYERS[self.shares[0].heading] != "preamble":
+        if self.level is None or self.shares[0].heading.layer != "preamble":
             return []
         return [
             share for share in self.shares if share.heading is Heading.TOOLS and share.tool in self.whole.idle_tools
@@ -155,12 +153,16 @@ class Row:
         for level in self.levels_below:
             groups = defaultdict(list)
             for key, share in zip(map(level.key, rest), rest, strict=True):
-                groups[key or None].append(share)
-            rest = groups.pop(None, [])
+                groups[key].append(share)
+            rest = groups.pop(0, []) + groups.pop("", [])
             rows += [Row(group, self.whole, level, key) for key, group in groups.items()]
         if rows and rest:
             rows.append(Row(rest, self.whole, level, None))
         return sorted(rows, key=lambda row: -row.weight)
+
+    @property
+    def is_leaf(self) -> bool:
+        return not any(any(map(level.key, self.shares)) for level in self.levels_below)
 
     @property
     def levels_below(self) -> tuple[Level, ...]:
@@ -174,3 +176,7 @@ class Others(Row):
     def __init__(self, rows: list[Row]) -> None:
         super().__init__([share for row in rows for share in row.shares], rows[0].whole, rows[0].level, "others")
         self.name, self.branches = f"{len(rows):,} others", rows
+
+    @property
+    def is_leaf(self) -> bool:
+        return False

@@ -5,7 +5,6 @@ from enum import Enum
 from msgspec import Struct
 
 from cachetui.analysis.turn import Turn
-from cachetui.ingest.pieces import Piece
 from cachetui.providers.blocks import Block
 
 
@@ -33,6 +32,9 @@ class Heading(Enum):
     OTHER_MODELS = "fees", "advisors and declined attempts"
     OTHER_FEES = "fees", "other charges"
 
+    def __init__(self, layer: str, kind: str) -> None:
+        self.layer, self.kind = layer, kind
+
     __hash__ = object.__hash__  # an enum's own is written in Python
 
 
@@ -43,7 +45,7 @@ class Share(Struct, eq=False, gc=False):
     heading: Heading
     turn: Turn  # that brought it in
     tokens: float
-    source: Block | Piece | None = None
+    source: Block | tuple[int, ...] | None = None  # or the fields of a `Piece`
     tool: int = 0  # a hash, as is the target
     target: int = 0
     link: int = 0
