@@ -92,8 +92,10 @@ def test_a_tar_cut_short_is_read_as_far_as_it_goes(lines, report):
     [
         (lambda log: as_zip({"a": log})[:-30], "damaged or cut short"),
         (lambda log: as_zip({"a": log}).replace(b"\x14\0\0\0\x08\0", b"\x14\0\1\0\x08\0"), "encrypted"),
+        (lambda log: (data := as_zip({"a": log}))[:31] + b"\xff" + data[32:], "damaged or cut short"),
         (lambda log: as_zip({"a.zip": as_zip({"a": log})}), "inside an archive"),
-        (lambda log: as_zip({"a": log, "b": b" " * 10**6}), "unpacks to more than the limit"),
+        (lambda log: as_zip({"b": b" " * (10**6 + 1), "a": log}), "unpacks to more than the limit"),
+        (lambda log: gzip.compress(as_tar({"b": b" " * (10**6 + 1)})[:9000]), "unpacks to more than the limit"),
         (lambda log: lzma.compress(log)[:90], "damaged or cut short"),
         (lambda log: b"PAR1\x15\0\x15" + log, "Parquet"),
     ],

@@ -7,15 +7,14 @@ import io
 import os
 import stat
 import tarfile
-import tempfile
 import threading
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest import compression
@@ -23,7 +22,13 @@ from cachetui.ingest import compression
 MAX_MEMBERS = 200_000
 _PIECE = 2**20  # bytes
 _KEPT_OPEN = 8
-_DAMAGE: tuple[type[Exception], ...] = (tarfile.TarError, zipfile.BadZipFile, *compression.DAMAGE, *MALFORMED)
+_DAMAGE: tuple[type[Exception], ...] = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    *compression.DAMAGE,
+    *MALFORMED,
+)
 
 Version = tuple[int, int, int]
 
@@ -68,15 +73,9 @@ class _Archive:
         self._file = self._open.enter_context(Path(path).open("rb"))  # noqa: SIM115
         try:
             with self._guard():
-                for name, member in islice(self._list(), MAX_MEMBERS + 1):
-                    parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-                    self.members["/".join(parts) or "unnamed"] = member
+                self._take_stock()
         except UnreadableError as error:
-            self.problem = self.problem or str(error)
-        if len(self.members) > MAX_MEMBERS:
-            self.members, self.problem = {}, f"holds more than the limit of {MAX_MEMBERS:,} files"
-        elif sum(map(_size, self.members.values())) > compression.MAX_UNPACKED:
-            self.members, self.problem = {}, str(compression.too_large())
+            self.problem = str(error)  # what was listed before it is still read
 
     def __del__(self) -> None:
         self._open.close()
@@ -91,6 +90,17 @@ class _Archive:
                 raise UnreadableError("is encrypted; unpack it first")
             return compression.Unpacked(self._zip.open(member), self._guard)
 
+    def _take_stock(self) -> None:
+        """A member's size is known before its content is unpacked, so a refusal is quick."""
+        total = 0
+        for count, (name, member) in enumerate(self._list()):
+            if count >= MAX_MEMBERS:
+                raise UnreadableError(f"holds more than the limit of {MAX_MEMBERS:,} files")
+            if (total := total + _size(member)) > compression.MAX_UNPACKED:
+                raise compression.too_large()
+            parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+            self.members["/".join(parts) or "unnamed"] = member
+
     def _list(self) -> Iterator[tuple[str, zipfile.ZipInfo | tarfile.TarInfo]]:
         if self._file.peek(4).startswith(compression.ZIP):
             self._zip = zipfile.ZipFile(self._file)
@@ -99,17 +109,10 @@ class _Archive:
             self._tar = tarfile.TarFile(fileobj=self._seekable())
             yield from ((member.name, member) for member in self._tar if member.isreg())
 
-    def _seekable(self) -> IO[bytes]:
-        """A compressed tar is unpacked, as one piece, to a nameless private file."""
+    def _seekable(self) -> Any:
         if not compression.is_compressed(self._file.peek(16)):
             return self._file
-        copy = self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        try:
-            copy.writelines(iter(compression.unpacked(self._file, _PIECE).read1, b""))
-        except UnreadableError as error:
-            self.problem = str(error)  # what came before is still read
-        copy.seek(0)
-        return copy
+        return self._open.enter_context(compression.Seekable(compression.unpacked(self._file, _PIECE)))
 
     @contextmanager
     def _guard(self) -> Iterator[None]:

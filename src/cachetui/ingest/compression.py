@@ -4,6 +4,7 @@ import bz2
 import io
 import lzma
 import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
@@ -61,6 +62,7 @@ _OPENERS: dict[bytes, Callable[..., object]] = {
 }
 _MAGICS = tuple(_OPENERS)
 _LARGEST_BODY = 2**26
+_LARGEST_READ = 2**30
 _LAYERS = 2  # Firehose compresses what CloudWatch has compressed
 
 
@@ -121,3 +123,33 @@ class Unpacked(io.RawIOBase):
         if self._size > MAX_UNPACKED:
             raise too_large()
         return count
+
+
+class Seekable(io.RawIOBase):
+    """A stream that cannot seek is copied, as far as is needed, to a nameless private file."""
+
+    def __init__(self, stream: io.BufferedReader) -> None:
+        self._stream, self._place = stream, 0
+        self._copy = tempfile.TemporaryFile()  # noqa: SIM115
+
+    def close(self) -> None:
+        self._copy.close()
+        super().close()
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._place = offset + (self._place if whence == io.SEEK_CUR else 0)
+        return self._place
+
+    def read(self, size: int = -1) -> bytes:
+        if not 0 <= size <= _LARGEST_READ:  # as a tar's header may ask
+            raise UnreadableError(f"holds an entry larger than the limit of {_LARGEST_READ >> 30} GiB")
+        self._copy.seek(0, io.SEEK_END)
+        while self._copy.tell() < self._place + size and (piece := self._stream.read1()):
+            self._copy.write(piece)
+        self._copy.seek(self._place)
+        data = self._copy.read(size)
+        self._place += len(data)
+        return data

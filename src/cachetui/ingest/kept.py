@@ -1,7 +1,5 @@
 """What is kept between rereads, of the files in which one cannot simply seek to a call."""
 
-import os
-import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -9,8 +7,9 @@ from cachetools import LRUCache
 from msgspec import Raw
 
 from cachetui.errors import UnreadableError
+from cachetui.ingest.compression import Seekable
 from cachetui.ingest.exchange import Exchange
-from cachetui.ingest.files import BUFFER, open_log, reason
+from cachetui.ingest.files import open_log, reason
 from cachetui.ingest.scanner import Scanner
 
 _FILES_KEPT = 6
@@ -51,22 +50,16 @@ class WholeFiles:
 
 
 class Unpacking:
-    """An archive cannot seek, so it is unpacked, as far as is needed, to a nameless private file."""
-
     def __init__(self, path: str) -> None:
         self._open = ExitStack()
-        self._archive = self._open.enter_context(open_log(path))
-        self._copy = self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._content = self._open.enter_context(Seekable(self._open.enter_context(open_log(path))))
 
     def __del__(self) -> None:
         self._open.close()
 
     def read(self, offset: int, length: int) -> bytes:
         try:
-            self._copy.seek(0, os.SEEK_END)
-            while self._copy.tell() < offset + length and (piece := self._archive.read1(BUFFER)):
-                self._copy.write(piece)
+            self._content.seek(offset)
+            return self._content.read(length)
         except OSError as error:
             raise UnreadableError(reason(error)) from error
-        self._copy.seek(offset)
-        return self._copy.read(length)
