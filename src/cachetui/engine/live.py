@@ -22,6 +22,8 @@ class Live:
     def __init__(self, roots: list[str], session: Session, *, follow: bool, workers: int = 1) -> None:
         self.follows = follow
         self._session = session
+        if follow:
+            session.prepare_to_follow()
         self._follower = Follower(roots, session, follow=follow, workers=workers)
         self._stopped = threading.Event()
         self._settling: Iterator[None] | None = None
