@@ -45,12 +45,16 @@ def many_turns(path: Path, turns: int) -> Path:
     return path
 
 
+def program_output(lines: int) -> bytes:
+    return b"".join(b"INFO worker %d handled a job in %d ms\n" % (line % 8, line % 97) for line in range(lines))
+
+
 def copied_transcripts(source: Path, home: Path, megabytes: int) -> Path:
     """Copies of real Claude Code transcripts, each with new ids, laid out as Claude Code lays them out."""
     originals = {path.relative_to(source): path.read_bytes() for path in sorted(source.rglob("*.jsonl"))}
     for copy in range(round(megabytes * 10**6 / sum(map(len, originals.values())))):
         for name, data in originals.items():
-            target = home / "projects" / f"{copy}-{'-'.join(name.parts[:-1])}" / name.name
+            target = home / ".claude" / "projects" / f"{copy}-{'-'.join(name.parts[:-1])}" / name.name
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(_IDS.sub(rb"\g<1>%04x\g<2>" % copy, data))
-    return home / "projects"
+    return home / ".claude" / "projects"

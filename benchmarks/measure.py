@@ -11,11 +11,15 @@ from processes import timed
 CACHETUI = [sys.executable, "-m", "cachetui"]
 PARSE = [sys.executable, "-c", "import orjson, sys\nfor line in open(sys.argv[1], 'rb', 2**22): orjson.loads(line)"]
 SAMPLES = Path(__file__).parents[1] / "sample_logs"
-ROUNDS = 5
+ROUNDS = 3
 
 
 def forget():
     shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
+
+
+def keep():
+    """In place of `forget`: the index stays."""
 
 
 def row(work, figure, detail=""):

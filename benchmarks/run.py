@@ -7,14 +7,21 @@ import time
 from pathlib import Path
 
 import inputs
-from commands import wide
+from commands import commands, formats
+from live import idle, live
 from measure import CACHETUI, SAMPLES, row
 from processes import timed
-from reading import logs, promptcachelint, transcripts
+from reading import logs, memory, promptcachelint, transcripts
 from recording import recorder
-from screen import idle, screen
+from screen import screen
+from shapes import shapes
+from trace_inputs import traces
 
-SECTIONS = [logs, transcripts, promptcachelint, screen, idle, wide, recorder]
+SECTIONS = [logs, transcripts, promptcachelint, memory, shapes, screen, live, idle, commands, formats, traces, recorder]
+_AGENTS_FOLDERS = [
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME", "OPENCODE_DB", "GEMINI_CLI_HOME"),
+    *("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
+]
 
 
 def main():
@@ -29,7 +36,9 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        for name in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        for name in _AGENTS_FOLDERS:
+            os.environ.pop(name, None)
+        for name in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
             os.environ[name] = str(work / name.lower())
         os.environ |= {"ANTHROPIC_API_KEY": "dummy", "TERM": "xterm-256color"}
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy is compiled

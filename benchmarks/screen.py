@@ -6,7 +6,7 @@ from statistics import median
 import inputs
 from measure import CACHETUI, ROUNDS, SAMPLES, forget, head, percentile, row
 from processes import Terminal, peak_megabytes
-from traffic import Agent, Traffic, text
+from traffic import Agent, Traffic
 
 BARE_APP = "from textual.app import App\nfrom textual.widgets import Label\n"
 BARE_APP += "class Bare(App):\n  def compose(self): yield Label('ready')\nBare().run()"
@@ -40,7 +40,7 @@ def screen(options, work):
         while "following" not in terminal.painted:
             loading += [terminal.press("2", "difference|following")]
             if "following" not in terminal.painted:
-                terminal.press("1", r"j/k step  \]|following")
+                terminal.press("1", r"^ ?\]/\[|f filter|following")
         percentile(f"Key to paint while {TURNS:,} turns load", loading)
         terminal.drain(2)
         terminal.press("1G")
@@ -53,7 +53,10 @@ def screen(options, work):
             "The same, from break to break in Diff",
             [terminal.press_when_quiet("[", "against turn") for _ in range(100)],
         )
-        terminal.press("1F")
+        terminal.press("1<")
+        moves = [terminal.press_when_quiet(key, r"\d:00–\d") for key in "<" * 20 + ">" * 20]
+        percentile("The same, along the timeline", moves)
+        terminal.press("F")
         agent, appended = Agent(Traffic(4)), []
         agent.traffic.now += 2 * TURNS
         for number in range(1, 21):
@@ -64,17 +67,9 @@ def screen(options, work):
         percentile("Appended line to screen", appended)
         terminal.press("/no such text")
         row("Search through every turn, for text that is in none", f"{terminal.press(chr(13), 'No turn'):.1f} s")
-        row("Advice on the screen", f"{terminal.press('5', 'assumes'):.1f} s")
-
-
-def idle(options, work):
-    for number in range(5000):
-        Agent(Traffic(number), tools=[], system=[text("Hi")]).run(1).traffic.save(
-            work / "idle" / str(number % 100) / f"{number}.jsonl"
-        )
-    with Terminal([*CACHETUI, "tail", work / "idle"]) as terminal:
-        terminal.wait_for("following")
-        terminal.drain(3)
-        before = terminal.cpu_seconds()
-        terminal.drain(30)
-        row("Idle tailing of 5,000 files", f"{(terminal.cpu_seconds() - before) / 30:.1%} of a core")
+        for name, key, sign in (
+            ("Advice", "5", "assumes"),
+            ("Profile", "7", "to carry"),
+            ("Sorting by cost", "o", "▾cost"),
+        ):
+            row(f"{name} on the screen", f"{terminal.press_when_quiet(key, sign):.2f} s")
