@@ -78,6 +78,14 @@ def test_hosted_traffic_has_no_capacity_unless_the_flag_names_a_server(cli, repo
     assert (result["capacity"]["server"], set(causes(result).values())) == ("sglang", {"evicted"})
 
 
+def test_usage_alone_does_not_show_what_was_sent_again(report):
+    traffic = Served(Pool()).chats(2)
+    for line in traffic.lines:
+        del line["request"]
+    result = report(traffic)
+    assert (result["totals"]["turns"], result["capacity"]) == (4, None)
+
+
 def test_the_flag_leaves_a_provider_alone(traffic, agent, report):
     agent.run(2)
     assert report(traffic, "--server", "vllm") == report(traffic)

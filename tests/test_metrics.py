@@ -73,7 +73,7 @@ def log(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "text"), [("vllm", VLLM), ("sglang", SGLANG)])
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")])
 def test_a_file(report, log, tmp_path, name, text, encoding, newline):
     (tmp_path / "metrics").write_text(text, encoding=encoding, newline=newline)
     result = report(log, "--metrics", tmp_path / "metrics")

@@ -1,9 +1,10 @@
 """A self-hosted server in words: its hit rate, how much cache is enough, and where the time went."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, takewhile
 from math import ceil
+from operator import attrgetter
 
 from cachetui.analysis.summary.capacity import Capacity, Size
 from cachetui.analysis.summary.findings import Findings
@@ -19,6 +20,7 @@ _MOST_OF_IT = 0.9  # of the ceiling
 _CHATS = 0.1  # of the turns go on with a conversation, in traffic that is worth calling chats
 _CONTEXT_STEP = 1024
 _USUAL_SIMILARITY, _SIMILARITY_MARGIN = 0.1, 0.05  # of a prompt: llama-server picks a slot that holds as much
+_NUMBER = attrgetter("number")
 _NAMED, _TITLE_LENGTH = 3, 32
 
 
@@ -114,13 +116,13 @@ def own_figures(metrics: Metrics) -> Iterator[str]:
 def in_between(findings: Findings, turn: Turn) -> str | None:
     """The conversations that used the server's cache since this prompt last did, largest first."""
     stretch = missed_stretch(turn)
-    if stretch is None or turn not in findings.turns:
+    if stretch is None:
         return None
-    earlier = reversed(findings.turns[: findings.turns.index(turn)])
-    others = (other for other in earlier if other.reuse and other.cache_name == turn.cache_name)
-    since = takewhile(lambda other: other is not turn.baseline, islice(others, stretch.calls))
+    turns, least = findings.billed, turn.baseline.number if turn.baseline else 0
+    since, until = bisect_right(turns, least, key=_NUMBER), bisect_left(turns, turn.number, key=_NUMBER)
+    others = [other for other in turns[since:until] if other.reuse and other.cache_name == turn.cache_name]
     sizes: Counter[Conversation] = Counter()
-    for other in since:
+    for other in others[-stretch.calls :]:
         sizes[other.conversation] = max(sizes[other.conversation], other.bill.prompt)
     named = [
         f"“{title_of(each, findings).short(_TITLE_LENGTH)}” ({tokens(size)})"

@@ -42,7 +42,7 @@ def parse_metrics(text: str) -> Metrics:
     from prometheus_client.parser import text_string_to_metric_families
 
     sums, sizes = defaultdict[str, float](float), list[float]()
-    server, is_off, lines = None, False, _WANTED.findall(text)
+    server, is_off, lines = None, False, _WANTED.findall(text.replace("\r", "\n"))
     if len(lines) > _MOST_LINES:
         raise ValueError(f"it has over {_MOST_LINES:,} series about caches")
     try:

@@ -31,8 +31,7 @@ class ServerCache:
         if not rules.learns_step:
             return request
         if usage and usage.read:
-            appends = match is not None and match.overlap is None
-            self._learn(usage.read, match.turn.bill.prompt - usage.read if match and appends else 0)
+            self._learn(usage.read, match.turn.bill.prompt - usage.read if match and not match.overlap else 0)
         if not self._divisor:
             return request
         if (rules, self._step) not in self._rules:
@@ -62,9 +61,8 @@ class ServerCache:
         self._divisor = gcd(self._divisor, read)
         self._step = gcd(self._step, self._divisor)
         if unread >= self._step:
-            sizes = range(
-                unread - unread % SMALLEST_BLOCK + SMALLEST_BLOCK, min(largest, self._divisor) + 1, SMALLEST_BLOCK
-            )
+            least = unread - unread % SMALLEST_BLOCK + SMALLEST_BLOCK
+            sizes = range(least, min(largest, self._divisor) + 1, SMALLEST_BLOCK)
             self._step = next((size for size in sizes if not self._divisor % size), self._step)
 
     def _measured(self, reuse: Reuse, read: int, promised: int, step: int) -> Reuse:
@@ -74,10 +72,8 @@ class ServerCache:
             return reuse
         depth = stretch.depth(read)
         self._held = max(self._held, depth)
-        broke_off = stretch.ahead and stretch.start + EXACT_NOISE <= read <= min(promised, stretch.end) - max(
-            step, SMALLEST_BLOCK
-        )
-        if not broke_off:
+        unread = min(promised, stretch.end) - read
+        if not stretch.ahead or read < stretch.start + EXACT_NOISE or unread < max(step, SMALLEST_BLOCK):
             return reuse
         last, self._edge = self._edge, depth
         return replace(reuse, edge=depth, at_the_last_edge=abs(depth - last) < EXACT_NOISE)

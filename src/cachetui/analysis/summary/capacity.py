@@ -33,7 +33,7 @@ class Size(NamedTuple):
 class Capacity:
     """With several servers or models, each is taken to have a cache of the size in question."""
 
-    turns: Turns  # the self-hosted ones
+    turns: Turns  # self-hosted
 
     @property
     def rules(self) -> Rules:
@@ -117,13 +117,13 @@ class Capacity:
 
 
 def capacity_of(findings: Findings) -> Capacity | None:
-    """None without self-hosted traffic."""
-    turns = findings.turns.only(_is_self_hosted)
+    """None without self-hosted traffic whose log shows what was sent again."""
+    turns = findings.turns.only(_shows_its_reuse)
     return Capacity(turns) if turns else None
 
 
-def _is_self_hosted(turn: Turn) -> bool:
-    return turn.reuse is not None
+def _shows_its_reuse(turn: Turn) -> bool:
+    return turn.reuse is not None and bool(turn.prompt or turn.call.lineage) and not turn.bill.summed
 
 
 def _runs_of(reuse: Reuse) -> Iterator[tuple[int, int]]:
