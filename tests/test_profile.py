@@ -99,9 +99,18 @@ def test_any_traffic_adds_up(profile, report, seed):
     assert sum(row["tokens"] for row in rows_of(rows, "output")) == totals["output"]
 
 
-def test_searches_are_fees(profile, traffic, agent):
-    agent.step()["response"]["usage"]["server_tool_use"] = {"web_search_requests": 3}
-    assert cost_of(profile(traffic), "fees", "searches") == pytest.approx(0.03)
+def test_searches_and_their_passes_are_fees_and_do_not_swell_the_prompt(profile, traffic, agent):
+    agent.step()["response"]["usage"] |= {"server_tool_use": {"web_search_requests": 3}, "input_tokens": 30_000}
+    rows = profile(agent.run(2).traffic)
+    assert cost_of(rows, "fees", "searches") == pytest.approx(0.03)
+    assert rows_of(rows, "fees", "further passes of server tools")[0]["tokens"] == pytest.approx(30_000, rel=0.02)
+    assert rows_of(rows, "preamble", "system prompt")[0]["tokens"] < 2500
+
+
+def test_a_turn_with_no_reply_says_what_it_follows(traffic, agent, tmp_path):
+    del agent.run(1, arguments={"path": "/shop/cart.py"}).step()["response"]
+    with read_logs([traffic.save(tmp_path / "a.jsonl")]) as findings:
+        assert action_of(findings.turns[1], findings) == "after read cart.py"
 
 
 def test_traffic_with_no_price_is_profiled_in_tokens(profile, report, cli, tmp_path):

@@ -30,16 +30,28 @@ def action_of(turn: Turn, findings: Findings) -> str:
             words, answer, more = _in_exchange(turn, findings.library)
     steps = [f"“{shorten(words, _LENGTH)}”"] if words.strip() else []
     if answer and answer.tool:
-        steps.append(f"{answer.tool} {short_target(answer.target)}".strip() + (f" +{more}" if more else ""))
+        steps.append(call_in_short(answer) + (f" +{more}" if more else ""))
     elif answer and not steps:
         steps.append(shorten(text_in(answer), _LENGTH))
-    return " → ".join(steps)
+    return " → ".join(steps) or _what_it_follows(turn, findings.library)
 
 
-def short_target(target: str) -> str:
-    """A long path is known by its end."""
+def call_in_short(call: Part) -> str:
+    """A whole path is known by its end."""
+    target = call.target
     is_a_path = target.startswith(("/", "~")) or target[1:3] == ":\\"
-    return target.replace("\\", "/").rpartition("/")[2] if is_a_path and " " not in target else shorten(target, _LENGTH)
+    if is_a_path and " " not in target:
+        target = target.replace("\\", "/").rstrip("/").rpartition("/")[2]
+    return f"{call.tool} {shorten(target, _LENGTH)}".strip()
+
+
+def _what_it_follows(turn: Turn, library: Library) -> str:
+    """For a request whose reply is not in the log."""
+    with suppress(UnreadableError):
+        for item in islice(newest_first(turn, library), _MOST_BLOCKS) if turn.call.outline else ():
+            if item.kind is Kind.TOOL_USE:
+                return f"after {call_in_short(item.part)}"
+    return ""
 
 
 def _in_transcript(turn: Turn, pieces: Pieces, library: Library) -> _Turned:

@@ -11,7 +11,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.thresholds import RESULT_CAP
 from cachetui.display import counted, shorten, tokens
 from cachetui.errors import UnreadableError
-from cachetui.explain.actions import short_target
+from cachetui.explain.actions import call_in_short
 from cachetui.explain.recipe import MOST_NAMED, QUOTED, Recipe, listed
 from cachetui.ingest.pieces import Part, Topic
 from cachetui.providers.clients import CLIENTS
@@ -47,8 +47,7 @@ def capping_results(streams: tuple[Stream, ...], findings: Findings) -> Recipe:
         how = client.fixes.get("large_results", usual).format(tokens=RESULT_CAP, characters=_CHARACTERS)
     text = f"Keep tool results under {RESULT_CAP:,} tokens: {len(results):,} passed that, from {tools}. {how}"
     largest = max(results, key=lambda share: share.tokens)
-    part = _named(largest, Contents(findings.library))
-    name = f"{part.tool} {shorten(short_target(part.target), QUOTED)}".strip()
+    name = shorten(call_in_short(_named(largest, Contents(findings.library))), 2 * QUOTED)
     before = f"{name}, in turn {largest.turn.number:,}: {tokens(largest.tokens)} tokens"
     assumes = "the part that is kept is enough, so that the rest is not asked for"
     return Recipe("cap_results", text, assumes, before, f"{tokens(RESULT_CAP)} tokens")

@@ -6,6 +6,7 @@ from cachetui.analysis.profile.chains import add_to_price, carry
 from cachetui.analysis.profile.contexts import Context
 from cachetui.analysis.profile.shares import Heading, Share
 from cachetui.analysis.turn import Turn
+from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.providers.call import Usage
 from cachetui.providers.rates import Rates
 
@@ -50,13 +51,22 @@ def _input_cost(usage: Usage, rates: Rates) -> float:
 
 def _fees(turn: Turn, shared: Usage, rates: Rates, markup: float, rest: float) -> Iterator[Share]:
     usage, call = turn.usage, turn.call
-    searches = Usage(searches=usage.searches, file_searches=usage.file_searches)
-    if cost := (rates.cost(searches) - rates.request) * markup:
-        rest -= cost
-        yield Share(Heading.SEARCHES, turn, 0, cost=cost)
+    for heading, extra in (
+        (Heading.SEARCHES, Usage(searches=usage.searches, file_searches=usage.file_searches)),
+        (Heading.MEDIA, Usage(media=usage.media)),
+    ):
+        if cost := (rates.cost(extra) - rates.request) * markup:
+            rest -= cost
+            yield Share(heading, turn, 0, cost=cost)
     if tokens := usage.prompt - shared.prompt:
         cost = (_input_cost(usage, rates) - _input_cost(shared, rates)) * markup
         rest -= cost
-        yield Share(Heading.PASSES if usage.first_pass else Heading.MISCOUNTED, turn, tokens, cost=cost, billed=tokens)
+        yield Share(
+            Heading.MISCOUNTED if turn.doubt is Doubt.COUNTED_TWICE else Heading.PASSES,
+            turn,
+            tokens,
+            cost=cost,
+            billed=tokens,
+        )
     if abs(rest) > _NO_COST:
         yield Share(Heading.OTHER_MODELS if call.advisors or call.declined else Heading.OTHER_FEES, turn, 0, cost=rest)

@@ -68,7 +68,9 @@ class Contexts:
         counts_alike = baseline is None or baseline.turn.call.route.model == turn.call.route.model
         if baseline and counts_alike:
             context.scale = baseline.scale
-        if context.size and (counts_alike or not before):
+        if usage.looped and (turn.prompt or before):
+            _keep_to_one_pass(context, fresh)
+        elif context.size and (counts_alike or not before):
             self._size(context, before, fresh)
         for share in fresh:
             share.units = share.tokens / context.scale
@@ -133,8 +135,7 @@ class Contexts:
             unlogged = growth - sum([share.tokens for share in fresh])
         if unlogged >= 1:
             chain = _MESSAGES if turn.continues else _UNLOGGED
-            heading = Heading.UNLOGGED if turn.continues else Heading.UNLOGGED_PREAMBLE
-            fresh.append(Share(heading if turn.prompt or turn.call.pieces else Heading.UNLOGGED_PROMPT, turn, unlogged))
+            fresh.append(Share(_heading_of_the_unlogged(turn), turn, unlogged))
             links[chain] = self._chains.extend(links[chain], fresh[-1:])
 
     def _shed(self, context: Context) -> None:
@@ -165,6 +166,23 @@ def _size_like(edited: list[Share], before: Context, earlier: Prompt) -> float:
     for share in edited if estimate else ():
         share.tokens *= tokens / estimate
     return sum(share.tokens for share in edited)
+
+
+def _keep_to_one_pass(context: Context, fresh: list[Share]) -> None:
+    """The bill sums the passes of a server tool, so it cannot size the prompt."""
+    usage, estimate = context.usage, context.units * context.scale + sum(share.tokens for share in fresh)
+    if estimate < usage.prompt:
+        read, write, uncached, long = (
+            round(count * estimate / usage.prompt)
+            for count in (usage.read, usage.write, usage.uncached, usage.write_long)
+        )
+        context.usage, context.size = Usage(read, write, uncached, write_long=long), read + write + uncached
+
+
+def _heading_of_the_unlogged(turn: Turn) -> Heading:
+    if not (turn.prompt or turn.call.pieces):
+        return Heading.UNLOGGED_PROMPT
+    return Heading.UNLOGGED if turn.continues or _shows_its_preamble(turn) else Heading.UNLOGGED_PREAMBLE
 
 
 def _starts_over(context: Context, before: Context, brought: list[Share]) -> bool:

@@ -27,6 +27,7 @@ class Heading(Enum):
     UNLOGGED_PROMPT = "prompts", "not in the log"
     OUTPUT = "output", ""
     SEARCHES = "fees", "searches"
+    MEDIA = "fees", "dearer tokens of audio, images and video"
     PASSES = "fees", "further passes of server tools"
     MISCOUNTED = "fees", "input that the log counts twice"
     OTHER_MODELS = "fees", "advisors and declined attempts"
