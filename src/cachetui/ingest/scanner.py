@@ -19,7 +19,8 @@ from cachetui.ingest.times import time_in
 
 T = TypeVar("T")
 
-TORN = "not valid JSON: the last line is cut short"
+_NOT_JSON = "not valid JSON"
+TORN = f"{_NOT_JSON}: the last line is cut short"
 _NOISY_LINE = 5000  # bytes; a longer line counts as several
 _LONGEST_PREFIX = 500  # bytes in which a time is looked for
 _ONLY_NOISE = f"stopped here, after more than the limit of {MAX_NOISE:,} lines or 1 GB with no record"
@@ -128,6 +129,10 @@ class Scanner(Generic[T]):
             self._keep(exchange)
 
     def _calls_in(self, data: bytes, line: int) -> list[Exchange]:
+        if b"{" not in data and data.endswith(b"\n"):  # a program's own output, which is not worth an exception
+            self._noise += 1 + len(data) // _NOISY_LINE
+            self.problems += [(line, _NOT_JSON)] if data.strip(_PADDING) else []
+            return []
         is_record = True
         try:
             try:
@@ -151,7 +156,7 @@ class Scanner(Generic[T]):
             raise
         except ValueError:
             is_torn = self.layout.has_lines and not data.endswith(b"\n")
-            raise UnreadableError(TORN if is_torn else "not valid JSON") from None
+            raise UnreadableError(TORN if is_torn else _NOT_JSON) from None
         if logged_at := time_in(prefix_of(data)[:_LONGEST_PREFIX].decode(errors="replace")):
             self._logged_at[line] = logged_at
         found = _each(self.reader.feed(mended, line, self.offset))
