@@ -267,7 +267,8 @@ def mutants(name):
 
 def read_to_the_end(reader, digester, record):
     """All that is ever asked of a record. Returns its call."""
-    reader.recognises(record)
+    if isinstance(record, dict):
+        reader.recognises(record)
     exchange = reader.feed(json.dumps(record).encode(), 1, 0) or next(iter(reader.flush()), None)
     found = exchange and digester.call(exchange)
     if found and found.outline:
@@ -285,7 +286,7 @@ def reader_for(name):
 def test_the_calls_cover_every_dialect():
     calls = [read_to_the_end(reader_for(name), Digester(), next(mutants(name))) for name in CALLS]
     assert all(each.usage for each in calls)
-    assert {each.route.dialect for each in calls} == set(DIALECTS)
+    assert {each.route.dialect for each in calls} == set(DIALECTS) - {"traced"}  # which only spans have
 
 
 @pytest.mark.parametrize("name", [*CALLS, *RECORDS])

@@ -19,8 +19,8 @@ from sessions import ClaudeSession, CodexSession, RecentCodexSession
 from traffic import START, Agent, Traffic, stamp
 from watchdog.events import FileMovedEvent
 
-from cachetui.engine import followed, follower
-from cachetui.engine import session as engine_session
+from cachetui.analysis import replay
+from cachetui.engine import followed, follower, sequencer
 from cachetui.engine.batches import read_part
 from cachetui.engine.live import Live
 from cachetui.engine.session import Session
@@ -233,7 +233,8 @@ def test_many_rotations_under_many_writers(folder, seed):
 
 
 def test_calls_that_arrive_while_a_log_is_being_replayed_again(folder, report, monkeypatch):
-    monkeypatch.setattr(engine_session, "_SLICE", 1)
+    monkeypatch.setattr(sequencer, "_SLICE", 1)
+    monkeypatch.setattr(replay, "_MOST_TAKEN_BACK", 2)
     live, late = ClaudeSession(), ClaudeSession("late", now=START - 900)
     for turn in range(8):
         live.turn(1000 * turn, 1000)
@@ -243,6 +244,7 @@ def test_calls_that_arrive_while_a_log_is_being_replayed_again(folder, report, m
     late.save(folder / "late.jsonl")
     for _ in range(4):  # two calls a step: the new replay is left unfinished
         following.live.step()
+    assert following.live._settling
     live.lines.append(last_line)
     live.turn(8000, 1000)
     append(folder / "live.jsonl", formats.jsonl(live.lines[-4:]))

@@ -25,7 +25,6 @@ class Ledger:
         self.fresh: list[Call] = []
         self.recounted: list[Call] = []  # fuller copies of calls that were handed over before
         self.copies = 0  # records that turned out to be of a call that another file has too
-        self.revised = False  # some call was replaced, so that what was concluded from it is in doubt
         self._library, self._files, self._merge_copies = library, library.files, merge_copies
         self._names = Names(across_files=merge_copies)
         self._groups: dict[int, dict[int, Call]] = {}  # a call's records, if it has several, by the name of each
@@ -67,7 +66,6 @@ class Ledger:
         revisions, self._revisions = self._revisions, {}
         if not revisions:
             return []
-        self.recounted = [call for call in self.recounted if call.serial not in revisions]
         waiting = {call.serial for call in self.fresh}
         self.fresh = [call for call in self.fresh if call.serial not in revisions]
         self.fresh += [call for _, call in revisions.values() if call]
@@ -189,19 +187,7 @@ class Ledger:
             self.calls[name] = self._new[name] = replace(call, serial=known.serial)
         elif (call := replace(call, serial=known.serial)) != known:
             self.calls[name] = call
-            if known.serial not in self._revisions and _is_recount(known, call):
-                self.recounted.append(call)
-            else:
-                self._revise(known, call)
+            self._revise(known, call)
 
     def _revise(self, known: Call, call: Call | None) -> None:
-        self.revised = True
         self._revisions[known.serial] = self._revisions.get(known.serial, (known,))[0], call
-
-
-def _is_recount(known: Call, call: Call) -> bool:
-    """More lines of the same reply change its price, and no verdict."""
-    if not (is_from_transcript(call) and known.usage and call.usage):
-        return False
-    usage = replace(call.usage, output=known.usage.output)
-    return replace(call, usage=usage, line=known.line, length=known.length, pieces=known.pieces) == known
