@@ -56,7 +56,7 @@ class Sequencer:
         self.advance()
         replay, calls = self._new_replay(), self._ledger.in_order(self._ledger.calls.values())
         debug.note(f"replaying all {len(calls)} calls")
-        self._meanwhile = meanwhile = []
+        self._meanwhile = meanwhile = list[_News]()
         for start in range(0, len(calls), _SLICE):
             for call in calls[start : start + _SLICE]:
                 replay.add(call)
