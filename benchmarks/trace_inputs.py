@@ -9,7 +9,7 @@ from traffic import Agent, Traffic, text
 _BATCH = 512  # spans, as OpenTelemetry's batch processor sends at most
 _FLUSH = 5  # seconds after which it sends what it has
 # Conversations at once, the turns of each, tools, and the bytes of a result.
-_SHAPES = {"agents": (4, 150, 40, 3000), "chat": (200, 8, 0, 500)}
+_SHAPES = {"agents": (4, 150, 40, 3000), "chat": (200, 8, 1, 500)}
 _RUNS = [
     ("agents", 30, True),
     ("chat", 30, False),
@@ -23,9 +23,9 @@ def calls(count: int, shape: str):
     """One turn in 40 breaks the cache. Each conversation has a trace of its own."""
     width, length, tools, size = _SHAPES[shape]
     traffic, agents = Traffic(7), {}
-    model = Agent(traffic, system=[text(traffic.words(20_000 if tools else 6000))], tools=[])
+    model = Agent(traffic, system=[text(traffic.words(20_000 if shape == "agents" else 6000))], tools=[])
     model.tools = [model.tool(f"tool_{number}") for number in range(tools)]
-    for _ in range(count):
+    for number in range(count):
         slot = traffic.dice.randrange(width)
         if slot not in agents or len(agents[slot][0].messages) > 2 * length:
             agents[slot] = Agent(traffic, system=model.system, tools=model.tools), traffic.id("trace")
@@ -34,6 +34,7 @@ def calls(count: int, shape: str):
             agent.system = [text(f"Time: {traffic.now:.0f}\n{model.system[0]['text']}")]
         yield agent.step(size=traffic.dice.randrange(size // 10, size * 2), after=12 / width), trace
         traffic.lines.clear()
+        traffic.now += 0 if number else 5  # or all would race to write the first entry
 
 
 def plain_and_otlp(folder: Path, count: int, shape: str, *, content: bool) -> tuple[Path, Path]:
