@@ -20,16 +20,22 @@ T = TypeVar("T")
 _LAST_NANOSECOND = LAST_SECOND * 1e9
 _ERROR = (2, "STATUS_CODE_ERROR")
 # Long, and wanted only of a call. They stay undecoded for `json_in`.
-_PROMPTS = frozenset(
-    ("gen_ai.input.messages", "input.value", "ai.prompt", "ai.prompt.messages", "langfuse.observation.input")
-) | {"gen_ai.system_instructions", "gen_ai.tool.definitions", "ai.prompt.tools"}
+_PROMPTS = {
+    "gen_ai.tool.definitions",
+    "gen_ai.system_instructions",
+    "gen_ai.input.messages",
+    "input.value",
+    "ai.prompt",
+    "ai.prompt.tools",
+    "ai.prompt.messages",
+    "langfuse.observation.input",
+}
 _SERVICE_TAGS = {
     "service.name": "service",
     "service.version": "version",
     "deployment.environment": "environment",
     "deployment.environment.name": "environment",
 }
-
 
 _Time = str | int | float | None  # any field may be null, in place of its default
 
