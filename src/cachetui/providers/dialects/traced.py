@@ -87,7 +87,7 @@ def _objects(values: Json) -> list[Object]:
 
 
 def _is_instruction(message: Raw) -> bool:
-    return memoryview(message)[:1] == b"{" and is_instruction(message)
+    return memoryview(message)[0] == ord("{") and is_instruction(message)
 
 
 def _first(part: Object, *keys: str) -> Json:
