@@ -46,8 +46,6 @@ class Sequencer:
         news = _News(calls[:due], withdrawn)
         ledger.fresh = calls[due:]
         self._take(news)
-        while ledger.recounted:
-            self.replay.reprice(ledger.recounted.pop(0))
         if self._meanwhile is not None:
             self._meanwhile.append(news)
 
