@@ -1,9 +1,13 @@
 """Claude Code and Codex transcripts."""
 
+import json
+
 import pytest
 from checks import billed, causes, counts, only_break
 from sessions import ClaudeSession, CodexSession, usage, write_dump, write_lines
-from traffic import stamp, text
+from traffic import stamp, text, unmarked
+
+from cachetui.engine.reading import read_logs
 
 
 @pytest.fixture
@@ -201,6 +205,21 @@ def test_requests_are_rebuilt_to_the_byte(traffic, recorded, projects, report):
     assert counts(result) == billed(traffic)
     keys = ("cause", "pattern", "divergence", "lost_tokens")
     assert [only_break(result)[key] for key in keys] == [from_log[key] for key in keys]
+
+
+def test_a_request_can_build_on_any_earlier_one(traffic, agent, projects, report):
+    session = ClaudeSession()
+    for _ in range(2):
+        session.exchange(agent.step())
+    fork, messages = session._last_request, list(agent.messages)
+    for _ in range(2):
+        session.exchange(agent.step())
+    session._last_request, agent.messages = fork, [*messages[:-1], {"role": "user", "content": [text("Stop")]}]
+    session.exchange(agent.step())
+    with read_logs([session.save(projects / "a.jsonl")]) as findings:
+        rebuilt = [findings.library.reread(turn.call).request.messages for turn in reversed(findings.turns)]
+    sent = [unmarked(line["request"])["messages"] for line in reversed(traffic.lines)]
+    assert [[json.loads(bytes(message)) for message in messages] for messages in rebuilt] == sent
 
 
 def test_a_request_that_cannot_be_rebuilt_falls_back_to_usage_and_says_so(recorded, projects, cli, report):

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 import orjson
-from msgspec import Raw
+from msgspec.json import encode
 
 from cachetui.analysis.diff.texts import Texts, readable
 from cachetui.analysis.profile.shares import Heading, Share
 from cachetui.analysis.turn import Turn
 from cachetui.errors import MALFORMED, UnreadableError
+from cachetui.ingest.decoding import is_whole, mend
 from cachetui.ingest.exchange import Json
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.library import Library
@@ -58,8 +59,9 @@ class Contents:
 
 def part_behind(piece: Piece, turn: Turn, library: Library) -> Part:
     reader = FORMATS[library.files[turn.call.file].layout.format]
+    record = library.record(turn.call.file, piece.line, piece.offset, piece.length)
     try:
-        part = reader.parts(library.record(turn.call.file, piece.line, piece.offset, piece.length))[piece.place]
+        part = reader.parts(record if is_whole(record) else mend(record))[piece.place]
     except (IndexError, *MALFORMED) as error:
         raise UnreadableError(_CHANGED) from error
     if (part.topic, part.size) != (piece.topic, piece.size):
@@ -81,8 +83,11 @@ def newest_first(turn: Turn, library: Library) -> Iterator[Item]:
 
 
 def text_in(part: Part) -> str:
-    content: Json = orjson.loads(memoryview(part.content)) if isinstance(part.content, Raw) else part.content
-    return readable(content) if part.topic == Topic.CALL else _flattened(content)
+    try:
+        content: Json = orjson.loads(encode(part.content))  # raw or parsed; integers too long to write become floats
+        return readable(content) if part.topic == Topic.CALL else _flattened(content)
+    except (*MALFORMED, orjson.JSONEncodeError) as error:
+        raise UnreadableError("holds JSON that cannot be shown") from error
 
 
 def _flattened(content: Json) -> str:
