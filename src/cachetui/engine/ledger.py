@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from cachetui.engine.copies import Names, is_answered, is_copy, is_from_transcript
 from cachetui.engine.twins import Twins
 from cachetui.engine.witnesses import Witnesses, combined, is_another_witness
+from cachetui.ingest.gaps import Gap
 from cachetui.ingest.library import Library, LogFile, address_of
 from cachetui.providers.call import Call, Preamble, Route
 
@@ -23,7 +24,6 @@ class Ledger:
     def __init__(self, library: Library, merge_copies: bool) -> None:
         self.calls: dict[int, Call] = {}  # by the name of the first record of each
         self.fresh: list[Call] = []
-        self.recounted: list[Call] = []  # fuller copies of calls that were handed over before
         self.copies = 0  # records that turned out to be of a call that another file has too
         self._library, self._files, self._merge_copies = library, library.files, merge_copies
         self._names = Names(across_files=merge_copies)
@@ -37,6 +37,7 @@ class Ledger:
         self._routes: dict[Route, Route] = {}
         self._preambles: dict[Preamble, Preamble] = {}
         self._last_alike: dict[tuple[int, int], tuple[tuple[int, int], int]] = {}  # by name and file
+        self._gaps: dict[Gap, Gap] = {}
         self._last_order: dict[int, float] = {}
 
     def add(self, file: LogFile, calls: Sequence[Call], lines_before: int) -> None:
@@ -80,6 +81,8 @@ class Ledger:
     def _share_parts(self, call: Call) -> None:
         """Saves memory."""
         call.client, call.route = intern(call.client), self._routes.setdefault(call.route, call.route)
+        if call.gap:
+            call.gap = self._gaps.setdefault(call.gap, call.gap)
         if outline := call.outline:
             outline.preamble = self._preambles.setdefault(outline.preamble, outline.preamble)
         if lineage := call.lineage:
