@@ -27,7 +27,7 @@ def decode(decoder: msgspec.json.Decoder[T], data: bytes | bytearray | str) -> T
 def strict_json(data: bytes | bytearray | str) -> bytes:
     """Rewrites what only lenient writers allow: NaN, and half a surrogate pair."""
     value = json.loads(data, parse_constant=lambda _: None)
-    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
+    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
 def mend(data: bytes) -> bytes:

@@ -151,7 +151,7 @@ class Scanner(Generic[T]):
         if not data.strip(_PADDING):
             return []
         try:
-            mended = mend(data)
+            mended = mend(data).ljust(len(data))  # readers take its length for that of the line
         except UnicodeError:
             raise
         except ValueError:
