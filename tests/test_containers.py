@@ -13,9 +13,7 @@ from traffic import Agent, Traffic, text
 
 from cachetui.engine.live import Live
 from cachetui.engine.session import Session
-from cachetui.ingest import rereading
 from cachetui.ingest.exchange import Body, Exchange
-from cachetui.ingest.files import open_log
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import DatabaseReader, Reader
 
@@ -145,7 +143,12 @@ def test_many_transcripts_at_once_are_each_reread_at_most_twice(tmp_path, monkey
         for line in agent.traffic.lines:
             session.exchange(line)
         session.save(tmp_path / f"{seed}.jsonl")
-    opened = Counter()
-    monkeypatch.setattr(rereading, "open_log", lambda path: opened.update([path]) or open_log(path))
+    fed, feed = Counter(), FORMATS["ClaudeCode"].feed
+
+    def counting(reader, data, line, offset):
+        fed[reader.path, line] += 1
+        return feed(reader, data, line, offset)
+
+    monkeypatch.setattr(FORMATS["ClaudeCode"], "feed", counting)
     assert len([turn for turn in report(tmp_path)["turns"] if turn["cause"] == "system_changed"]) == 45
-    assert (len(opened), max(opened.values())) == (9, 2)
+    assert max(fed.values()) == 3  # with the first read
