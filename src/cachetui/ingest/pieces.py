@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.json import Decoder
-from xxhash import xxh32_intdigest
+from xxhash import xxh32_intdigest as _hash
 
 IMAGE_SIZE = 5000  # an image costs about as many tokens as this much text, whatever its bytes
 # What a tool call is about, the most telling first.
@@ -72,8 +72,9 @@ def pack(parts: Iterable[Part], line: int, offset: int, length: int) -> bytes:
     """All the parts of one record. What is packed can be joined with `+`."""
     packed, place = b"", 0
     for part in parts:  # once for each line of a transcript, so it calls no more than it must
-        tool, target = (hashed(part.tool), hashed(part.target)) if part.tool else (0, 0)
-        link = hashed(part.link) if part.link else 0
+        tool = _hash(part.tool.encode()) if part.tool else 0
+        target = _hash(part.target.encode()) if part.target else 0
+        link = _hash(part.link.encode()) if part.link else 0
         packed += _pack(part.topic, part.size, tool, target, link, line, offset, length, place)
         place += 1  # noqa: SIM113
     return packed
@@ -84,7 +85,7 @@ def unpack(packed: bytes) -> Iterator[Piece]:
 
 
 def hashed(name: str) -> int:
-    return xxh32_intdigest(name.encode()) if name else 0
+    return _hash(name.encode()) if name else 0
 
 
 def server_of(tool: str) -> str:

@@ -61,31 +61,37 @@ class Codex(Reader):
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         entry = parse(data)
-        payload = entry.payload
-        if isinstance(payload, Item):
-            self._arrivals.add(parts_of(entry.type, payload), line, offset, len(data))
-        if entry.type == "token_usage_record":
-            return self._record(lines.USAGE_RECORD.decode(data).payload, entry.timestamp, line, offset + len(data))
-        if payload.type == "token_count":
+        kind, payload = entry.type, entry.payload
+        if type(payload) is Item:
+            self._arrivals.add(parts_of(kind, payload), line, offset, len(data))
+        if kind == "response_item":
+            if payload.is_input:
+                self._prompted = entry.timestamp
+            else:  # a call's count can come after the results of the tools that it called
+                self._sent = self._sent or self._prompted
+        elif payload.type == "token_count":
             tally = lines.TOKEN_COUNT.decode(data).payload.info
             return self._count(tally, entry.timestamp, line, offset + len(data)) if tally else None
-        if entry.type == "session_meta":
+        elif kind == "event_msg":
+            self._note_event(payload.type, entry.timestamp, data)
+        elif kind == "token_usage_record":
+            return self._record(lines.USAGE_RECORD.decode(data).payload, entry.timestamp, line, offset + len(data))
+        elif kind == "session_meta":
             self._open(lines.THREAD.decode(data).payload, self.time(entry.timestamp, line))
-        elif entry.type == "turn_context":
+        elif kind == "turn_context":
             self._change_context(lines.CONTEXT.decode(data).payload)
-        elif payload.type == "thread_settings_applied":
-            self._tier = lines.SETTINGS.decode(data).payload.thread_settings.service_tier
-        elif entry.type == "compacted":
+        elif kind == "compacted":
             self._events.append("compaction")
             self._prompted, self._sent = entry.timestamp, None
-        elif payload.type == "task_started":  # the call before it may have been cut short, with no count
-            self._prompted, self._sent = entry.timestamp, None
-        elif payload.is_input:
-            self._prompted = entry.timestamp
-        elif entry.type == "response_item":
-            # A call's count can come after the results of the tools that it called.
-            self._sent = self._sent or self._prompted
         return None
+
+    def _note_event(self, event: str, timestamp: Json, data: bytes) -> None:
+        if event == "user_message":
+            self._prompted = timestamp
+        elif event == "task_started":  # the call before it may have been cut short, with no count
+            self._prompted, self._sent = timestamp, None
+        elif event == "thread_settings_applied":
+            self._tier = lines.SETTINGS.decode(data).payload.thread_settings.service_tier
 
     def flush(self) -> Iterable[Exchange]:
         if not self._recorded or self._recorded.is_handed_over:

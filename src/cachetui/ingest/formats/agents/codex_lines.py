@@ -25,7 +25,7 @@ class Kind(Struct, gc=False):
     @property
     def is_input(self) -> bool:
         """Whether it is something that the next call sends, and not something that a call returned."""
-        return self.type == "user_message" or self.type.endswith("_output") or self.role in ("user", "developer")
+        return self.type.endswith("_output") or self.role in ("user", "developer")
 
 
 class _Spawn(Struct, gc=False):
