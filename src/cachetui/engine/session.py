@@ -91,7 +91,7 @@ class Session:
                 left_out += file.noted.left_out
         problems.sort(key=lambda each: each.file)
         omissions = Omissions(sorted(self.passed_over), dict(left_out), self._ledger.copies)
-        cache = self._sequencer.replay.marker_cache.copy()
+        cache = self._sequencer.replay.marker_cache.copy
         return Findings(self._turns, problems, omissions, self._tree, cache, self.library)
 
     def save(self) -> None:

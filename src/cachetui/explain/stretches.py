@@ -74,7 +74,7 @@ def _worth_telling(timeline: dict[float, Turns], step: Step, now: float | None) 
 def _lost(turns: Turns) -> tuple[str, str]:
     if not turns.tally.breaks:
         return "", ""
-    causes = [each for key, each in turns.by(leading_cause).items() if key and each.tally.breaks]
+    causes = [each for each in turns.by(leading_cause).values() if each.tally.breaks]
     worst = max(causes, key=lambda each: each.tally.loss)
     amount = dollars(turns.tally.lost_usd) if turns.tally.lost_usd else f"{tokens(turns.tally.lost_tokens)} tokens"
     return f"{amount} lost", f"{' to' if len(causes) == 1 else ', most to'} {worst[0].verdict.reasons[0].label}"

@@ -9,7 +9,7 @@ from textual.message import Message
 
 from cachetui.analysis.summary.capacity import capacity_of
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.summary.groups import leading_cause
+from cachetui.analysis.summary.groups import Key, leading_cause
 from cachetui.errors import UnreadableError
 from cachetui.explain.plan import NO_PLAN, plan_of
 from cachetui.report.styled import line
@@ -53,7 +53,7 @@ class Detail(RowList):
         self._building: set[str] = set()
         self._subject: object = None
         self._plan = NO_PLAN
-        self._planned: tuple[int, int] | None = None  # the causes and the turns that there were then
+        self._planned: tuple[set[Key], int] = set(), 0  # the causes and the turns that there were then
         self._planning = False
         self._flipped: frozenset[Fold] = frozenset()
 
@@ -72,23 +72,23 @@ class Detail(RowList):
         if view and self.view and _part_of(view) != _part_of(self.view):
             self._flipped = frozenset()
         self.view = view and replace(view, width=max(20, self.size.width - 3), flipped=self._flipped, plan=self._plan)
-        if view and not self._planning and self._plan_is_stale(view.findings):
+        if view and not self._planning and self._needs_a_plan(view):
             self._planning = True
             self._work_out_plan(view.findings)
         if self.view and self.size.width and self.tab not in self._building:
             self._building.add(self.tab)
             self._build(self.tab, self.view)
 
-    def _plan_is_stale(self, findings: Findings) -> bool:
-        """It takes as long as the log is, so a key press never waits for it and a few more turns do not renew it."""
-        if self._planned is None:
-            return bool(findings.judged)
+    def _needs_a_plan(self, view: View) -> bool:
+        """It takes as long as the log is. So it is made only for a fix on show, and not for a few more turns."""
+        if self.tab != "Why" or not (view.turn and view.turn.is_break):
+            return False
         causes, turns = self._planned
-        return _causes_in(findings) != causes or len(findings.turns) > _REPLAN_AFTER * turns
+        return leading_cause(view.turn) not in causes or len(view.findings.turns) > _REPLAN_AFTER * turns
 
     @work(thread=True)
     def _work_out_plan(self, findings: Findings) -> None:
-        self._plan, self._planned = plan_of(findings), (_causes_in(findings), len(findings.turns))
+        self._plan, self._planned = plan_of(findings), (set(findings.judged.by(leading_cause)), len(findings.turns))
         self._planning = False
         self.app.call_later(self.show)
 
@@ -136,10 +136,6 @@ class Detail(RowList):
     @property
     def text(self) -> str:
         return "\n".join(row.draw().plain.rstrip() for row in self.rows)
-
-
-def _causes_in(findings: Findings) -> int:
-    return len(findings.judged.by(leading_cause))
 
 
 def _part_of(view: View) -> tuple[bool, list[int]]:

@@ -1,10 +1,12 @@
 """Themes: TOML files of named colours, bundled or the user's own."""
 
 import tomllib
+from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from cachetools import LRUCache
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
@@ -17,6 +19,7 @@ from textual.theme import Theme
 from cachetui.locations import bundled, config_folder, state_folder
 
 DEFAULT = "dark"
+_LINES_KEPT = 500
 _WITHOUT_COLOUR = {
     **dict.fromkeys(("read", "write", "uncached", "good", "selection", "surface"), "none"),
     **dict.fromkeys(("strong", "break", "accent"), "bold"),
@@ -83,8 +86,16 @@ class Painter:
     def __init__(self, colours: Colours | None) -> None:
         self._console = Console(theme=Styles(colours.styles() if colours else _WITHOUT_COLOUR, inherit=False))
         self._base = Style(color=colours.foreground, bgcolor=colours.background) if colours else Style()
+        self._painted: LRUCache[Hashable, Strip] = LRUCache(_LINES_KEPT)
 
     def strip(self, text: Text, width: int, background: str | None = None) -> Strip:
+        """Most lines of a frame were in the one before."""
+        key = text.plain, tuple(text.spans), width, background
+        if key not in self._painted:
+            self._painted[key] = self._paint(text, width, background)
+        return self._painted[key]
+
+    def _paint(self, text: Text, width: int, background: str | None) -> Strip:
         base = self._base + self._console.get_style(background) if background else self._base
         if text.cell_len > width:
             text = text.copy()

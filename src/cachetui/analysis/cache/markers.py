@@ -106,8 +106,8 @@ class MarkerCache:
     def _refreshed(self, entry: Entry, now: float | None) -> Entry:
         """The entry as the reads of longer ones have left it."""
         while now and entry.touched and now - entry.touched > SHORT and entry.kept_alive_by is not None:
-            longer = self._entries[entry.kept_alive_by]
-            if (longer.written or 0) > entry.touched:  # it lapsed, and was written again without this one
+            longer = self._entries.get(entry.kept_alive_by)  # a copy may have been made halfway through a call
+            if not longer or (longer.written or 0) > entry.touched:  # it lapsed, and was written again without this one
                 break
             touched = max(entry.touched, longer.touched or 0)
             if longer.kept_alive_by is None:

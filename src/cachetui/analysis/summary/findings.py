@@ -31,13 +31,13 @@ class Omissions(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
-    """Nothing in it changes when more calls are replayed."""
+    """Its turns do not change when more calls are replayed."""
 
     turns: Turns  # failures included
     problems: list[Problem]
     omissions: Omissions
     tree: Tree
-    cache: MarkerCache
+    cache_now: Callable[[], MarkerCache]  # a copy, as the latest call has left it
     library: Library
 
     def where(self, test: Callable[[Turn], bool]) -> "Findings":

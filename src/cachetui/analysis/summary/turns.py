@@ -3,9 +3,10 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
 from itertools import chain
 from operator import indexOf, is_
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from cachetui.analysis.summary.tally import Tally, tally_of
 from cachetui.analysis.turn import Turn
@@ -44,14 +45,14 @@ class Turns(list[Turn]):
         first = bisect_right(self, 0.0, key=lambda turn: turn.call.order)
         return (self[first].call.order, self[-1].call.order) if first < len(self) else (0, 0)
 
-    def by(self, key: Callable[[Turn], K]) -> dict[K, "Turns"]:
-        """The split is kept under its key, so pass one that compares equal the next time."""
+    def by(self, key: Callable[[Turn], K | None]) -> dict[K, "Turns"]:
+        """Without the turns whose value is None. The split is kept, so pass a key that compares equal the next time."""
         if key not in self._splits:
             self._splits[key] = _split(self, key)
         return self._splits[key]
 
     def only(self, test: Callable[[Turn], bool]) -> "Turns":
-        return self.by(test).get(True) or Turns()
+        return self.by(_Passing(test)).get(True) or Turns()
 
     def succeeded_by(self, turns: list[Turn]) -> "Turns":
         """Those turns, with all that was worked out for these. It costs as much as there is that differs."""
@@ -76,11 +77,22 @@ class Turns(list[Turn]):
         return turns
 
 
-def _split(turns: list[Turn], key: Callable[[Turn], K]) -> dict[K, Turns]:
-    parts: dict[K, Turns] = defaultdict(Turns)
+@dataclass(frozen=True)
+class _Passing:
+    test: Callable[[Turn], bool]
+
+    def __call__(self, turn: Turn) -> bool | None:
+        return self.test(turn) or None
+
+
+def _split(turns: list[Turn], key: Callable[[Turn], K | None]) -> dict[K, Turns]:
+    if isinstance(key, _Passing):  # the same, at twice the speed
+        passing = Turns(filter(key.test, turns))
+        return cast(dict[K, Turns], {True: passing} if passing else {})
+    parts: dict[K | None, Turns] = defaultdict(Turns)
     for turn in turns:
         parts[key(turn)].append(turn)
-    return dict(parts)
+    return {value: part for value, part in parts.items() if value is not None}
 
 
 def _largest_prompt(turns: list[Turn]) -> int:

@@ -7,11 +7,10 @@ from rich.text import Text
 
 from cachetui.analysis.cache.entries import Entry
 from cachetui.analysis.diff.texts import Texts, name_of, readable, text_of
-from cachetui.analysis.prompt import Prompt
 from cachetui.analysis.summary.volatility import change_rates
 from cachetui.analysis.turn import Turn
 from cachetui.display import countdown, dollars, shorten, tokens
-from cachetui.providers.blocks import Block, Item, Kind
+from cachetui.providers.blocks import Item, Kind
 from cachetui.report.styled import line
 from cachetui.ui.canvas import spread
 from cachetui.ui.pages.page import FullText, Page, Row, View, name
@@ -32,6 +31,7 @@ def layers(view: View) -> Page:
     ends, rates = billed_weights(turn, prompt, tree), change_rates(turn, view.findings)
     divergence = (inspection.overlap.layer, inspection.overlap.index) if inspection else None
     per_byte, read_drawn = turn.bill.prompt / max(prompt.weight, 1), not turn.bill.read
+    cache = view.findings.cache_now()
     page.add(line((f"   {'block':<{_PATH_WIDTH}} tokens changes", "muted")))
     for layer, blocks in enumerate(prompt.layers(tree)):
         for index, block in enumerate([*blocks, None]):
@@ -46,7 +46,7 @@ def layers(view: View) -> Page:
                 start = partial(
                     _block, item, billed_as(weight, ends), marked, block.size * per_byte, rates[layer][index]
                 )
-                entry = _countdown(view, turn, prompt, layer, block, marked)
+                entry = _countdown(view, turn, cache.entry_at(prompt, layer, block.key), marked)
                 row = partial(_row, start, entry, view.width)
                 page.rows.append(Row(row, FullText(item.path, partial(readable, item.value))))
     if not read_drawn:
@@ -82,9 +82,9 @@ def _block(item: Item, billed: tuple[str, str], marked: bool, size: float, rate:
     )
 
 
-def _countdown(view: View, turn: Turn, prompt: Prompt, layer: int, block: Block, marked: bool) -> Callable[[], Text]:
-    """Of the entry that ends at this block. In an archive: what was left of it when the turn was sent."""
-    entry, clock = view.findings.cache.entry_at(prompt, layer, block.key), view.clock
+def _countdown(view: View, turn: Turn, entry: Entry | None, marked: bool) -> Callable[[], Text]:
+    """Of the entry that ends at a block. In an archive: what was left of it when the turn was sent."""
+    clock = view.clock
     if entry is None:
         return Text
     if clock:

@@ -2,7 +2,7 @@
 
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.summary.groups import leading_cause
+from cachetui.analysis.summary.groups import key_of, leading_cause
 from cachetui.analysis.turn import Turn
 from cachetui.display import counted, dollars, span, tokens
 from cachetui.explain import wording
@@ -88,7 +88,7 @@ def _landing(turn: Turn, findings: Findings) -> str:
 
 
 def _recurrence(page: Page, turn: Turn, findings: Findings) -> None:
-    turns = findings.judged.by(leading_cause)[leading_cause(turn)]
+    turns = findings.judged.by(leading_cause)[key_of(turn.verdict.reasons[0])]
     if len(turns) > 1:
         tally, onset = turns.tally, when_and_where(turns, findings)
         cost = dollars(tally.lost_usd) if tally.lost_usd else f"{tokens(tally.lost_tokens)} tokens"
