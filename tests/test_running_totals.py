@@ -30,7 +30,9 @@ def test_any_ending_can_be_replaced(seed, tmp_path):
         assert findings.totals.breaks
         running = Turns()
         for _ in range(30):
-            turns = [turn for turn in findings.turns[: dice.randrange(41)] if dice.random() > 0.03]
-            running = running.succeeded_by(turns)
-            for kept, fresh in zip(parts(running), parts(Turns(turns)), strict=True):
-                assert (kept, kept.tally) == (fresh, pytest.approx(fresh.tally))
+            kept = dice.randrange(len(running) + 1)
+            later = findings.turns[running[kept - 1].number if kept else 0 :]
+            added = [turn for turn in later[: dice.randrange(20)] if dice.random() > 0.2]
+            turns, running = running[:kept] + added, running.continued(kept, added)
+            for part, fresh in zip(parts(running), parts(Turns(turns)), strict=True):
+                assert (part, part.tally) == (fresh, pytest.approx(fresh.tally))

@@ -1,7 +1,9 @@
 """Takes calls in the order in which they were sent, and makes judged turns of them."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -53,6 +55,7 @@ class Replay:
         self._rules: dict[Route, Rules] = {}
         self._turns: dict[int, Turn] = {}  # by id; failures too
         self._count = 0
+        self._unchanged = 0  # so many of the first turns are as `news` last left them
 
     def __len__(self) -> int:
         return len(self._turns)
@@ -119,17 +122,27 @@ class Replay:
         """Undoes the last calls to `add`. The turns that stay keep any new price."""
         for _ in range(count):
             self._journal.undo()
+        self._unchanged = min(self._unchanged, len(self._turns))
 
     def turns(self) -> list[Turn]:
         """In the order added, each judged with all that the log has shown so far."""
         self._reconsider()
         return list(self._turns.values())
 
+    def newest_first(self) -> Iterator[Turn]:
+        return reversed(self._turns.values())
+
+    def news(self) -> tuple[int, list[Turn]]:
+        """How many of its turns are as they were the last time, and those behind them."""
+        self._reconsider()
+        kept, self._unchanged = self._unchanged, len(self._turns)
+        return kept, list(islice(self.newest_first(), len(self._turns) - kept))[::-1]
+
     def reprice(self, call: Call) -> None:
-        """For a call that was added with fewer output tokens, or before the prices had loaded."""
+        """For a call that was added before the prices had loaded."""
         if (turn := self._turns.get(call.serial)) and turn.number:
             rates, cost = self._price(call, turn.bill, turn.doubt)
-            self._turns[turn.id] = replace(turn, call=call, rates=rates, cost=cost)
+            self._renew(replace(turn, rates=rates, cost=cost))
 
     def _reconsider(self) -> None:
         for facts in self._habits.reconsidered():
@@ -137,7 +150,11 @@ class Replay:
             self._give_verdict(facts.turn.id, judge(facts))
 
     def _give_verdict(self, turn: int, verdict: Verdict) -> None:
-        self._turns[turn] = replace(self._turns[turn], verdict=verdict)
+        self._renew(replace(self._turns[turn], verdict=verdict))
+
+    def _renew(self, turn: Turn) -> None:
+        self._turns[turn.id] = turn
+        self._unchanged = min(self._unchanged, turn.number - 1)
 
     def _price(self, call: Call, bill: Usage, doubt: Doubt | None) -> tuple[Rates | None, float | None]:
         rates = self._prices.rates(call.route, call.started, bill)

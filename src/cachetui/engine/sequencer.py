@@ -1,7 +1,8 @@
 """Feeds calls to the replay in the order in which they were sent, whatever order they come in."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from cachetui import debug
@@ -32,11 +33,9 @@ class Sequencer:
     def unsettled(self) -> bool:
         return not self._is_in_order and self._meanwhile is None
 
-    def turns(self) -> list[Turn]:
-        turns = self.replay.turns()
-        if not self._is_in_order:
-            turns.sort(key=_order)
-        return turns
+    def news(self) -> tuple[int, list[Turn]]:
+        """How many turns are as they were the last time, and those behind them."""
+        return self.replay.news() if self._is_in_order else (0, sorted(self.replay.turns(), key=_order))
 
     def advance(self, hold_back: float = 0) -> None:
         """Replays the calls that have come since the last time, but for the last `hold_back` seconds of them."""
@@ -77,8 +76,8 @@ class Sequencer:
         """The calls to replay from where that leaves it."""
         withdrawn = {call.serial for call in news.withdrawn}
         if self._is_in_order:
-            turns, earliest = self.replay.turns(), min(call.order for call in (*news.calls[:1], *news.withdrawn))
-            later = turns[bisect_left(turns, earliest, key=_order) :]
+            earliest = min(call.order for call in (*news.calls[:1], *news.withdrawn))
+            later = list(takewhile(lambda turn: turn.call.order >= earliest, self.replay.newest_first()))
             if self.replay.can_take_back(len(later)):
                 self.replay.take_back(len(later))
                 return self._ledger.in_order([*(turn.call for turn in later if turn.id not in withdrawn), *news.calls])

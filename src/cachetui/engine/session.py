@@ -82,7 +82,7 @@ class Session:
             replay.reprice(turn.call)
 
     def findings(self) -> Findings:
-        self._turns = self._turns.succeeded_by(self._sequencer.turns())
+        self._turns = self._turns.continued(*self._sequencer.news())
         problems = [Problem(name, None, why) for name, why in self.unreadable.items()]
         left_out = Counter[str]()
         for file in self.library.files:

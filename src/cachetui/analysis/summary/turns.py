@@ -4,8 +4,6 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from itertools import chain
-from operator import indexOf, is_
 from typing import Any, TypeVar, cast
 
 from cachetui.analysis.summary.tally import Tally, tally_of
@@ -54,10 +52,9 @@ class Turns(list[Turn]):
     def only(self, test: Callable[[Turn], bool]) -> "Turns":
         return self.by(_Passing(test)).get(True) or Turns()
 
-    def succeeded_by(self, turns: list[Turn]) -> "Turns":
-        """Those turns, with all that was worked out for these. It costs as much as there is that differs."""
-        kept = indexOf(chain(map(is_, self, turns), [False]), False)
-        return self._changed(self[kept:], turns[kept:]) if kept else Turns(turns)
+    def continued(self, kept: int, added: list[Turn]) -> "Turns":
+        """Its first turns and then others, with all that was worked out for it brought up to date."""
+        return self._changed(self[kept:], added) if kept else Turns(added)
 
     def _changed(self, dropped: list[Turn], added: list[Turn]) -> "Turns":
         """`dropped` are its last turns."""
