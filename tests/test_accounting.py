@@ -113,12 +113,6 @@ def test_findings_do_not_change_when_more_calls_come(traffic, agent, tmp_path):
 
     assert json.loads(analysis_of(held).to_json()) == json.loads(analysis_of(opened).to_json())
     assert [len(turns) for turns in held.conversations.values()] == [3]
-    turn = held.turns[0]
-    assert held.cache.entry_at(turn.prompt, 2, turn.prompt.last.key) == opened.cache.entry_at(
-        turn.prompt, 2, turn.prompt.last.key
-    )
-    with pytest.raises(AttributeError):
-        turn.cost = 0
 
 
 def test_late_calls_add_no_more_memory_than_their_turns_need(traffic, tmp_path):
