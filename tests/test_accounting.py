@@ -113,6 +113,8 @@ def test_findings_do_not_change_when_more_calls_come(traffic, agent, tmp_path):
 
     assert json.loads(analysis_of(held).to_json()) == json.loads(analysis_of(opened).to_json())
     assert [len(turns) for turns in held.conversations.values()] == [3]
+    with pytest.raises(AttributeError):
+        held.turns[0].cost = 0
 
 
 def test_late_calls_add_no_more_memory_than_their_turns_need(traffic, tmp_path):

@@ -76,6 +76,17 @@ def test_a_cause_says_when_it_began_and_which_tags_account_for_it(report, cli, d
     assert "since 18:00, only in feature=support, release=v2" in cli("report", day).words
 
 
+def test_a_cause_does_not_begin_where_a_filter_does(cli, day):
+    assert "since 18:00, only in feature=support" in cli("report", day, "--since", "20:00", "--until", "21:00").words
+
+
+@pytest.mark.parametrize(("since", "until", "hours"), [("14:30", "16:30", [15]), ("23:30", "1:30", [0, 1])])
+def test_a_time_of_day_ends_the_range_that_since_begins(report, traffic, agent, since, until, hours):
+    agent.run(25, after=3600)  # from 15:00 to 15:00 on the next day
+    turns = report(traffic, "--since", since, "--until", until)["turns"]
+    assert [datetime.fromisoformat(turn["started_at"]).hour for turn in turns] == hours
+
+
 def test_no_tag_is_named_that_only_goes_with_a_cause_by_chance(report, traffic):
     assert report(product_day(faulty=FEATURES))["causes"][0]["only_in"] == {"release": "v2"}
     assert report(product_day(sessions=27))["causes"][0]["only_in"] == {}
@@ -93,11 +104,13 @@ def test_a_cause_that_has_ended_says_so(cli, traffic, tmp_path):
 @pytest.mark.parametrize(
     ("options", "status", "words"),
     [
-        (["--by", "feture"], 2, "no turn has the key feture; there are project, model"),
-        (["--where", "feture=x"], 2, "conversation, feature"),
+        (["--by", "feture"], 2, "no turn has the key feture; there are feature, "),
+        (["--where", "feture=x"], 2, "user, model, day"),
         (["--where", "feature"], 2, "KEY=VALUE"),
         (["--where", "release=v3"], 0, "no turn has release=v3; there are v2, v1"),
-        (["--since", "2026-12-01", "--until", "2026-12-01"], 2, "--until must be later"),
+        (["--since", "2026-12-01", "--until", "2026-12-01"], 2, "(2026-12-01T00:00:00) must be later"),
+        (["--since", "2027-01-01"], 0, "the log runs from 2026-12-01T14:00:10 to"),
+        (["--by", "feature", "--by", "release"], 2, "--by takes one key"),
         (["--until", "25:00"], 2, "write a time like"),
         (["--share", "--by", "feature"], 2, "--share holds no names"),
     ],
@@ -114,6 +127,7 @@ def test_share_holds_no_tag(cli, day):
 def test_compare_at_a_time(cli, day):
     words = cli("compare", day, "--at", "18:00").words
     assert "Turns 72 72" in words and "New system: clock" in words
+    assert "Turns 24 24" in cli("compare", day, "--at", "18:00", "--where", "feature=support").words
     assert "is outside the log, which runs from 2026-12-01T14:00:10" in cli("compare", day, "--at", stamp(START)).err
     assert cli("compare", day).status == cli("compare", day, day, "--at", "18:00").status == 2
 

@@ -84,7 +84,7 @@ def test_a_file(report, log, tmp_path, name, text, encoding, newline):
 def test_a_url_is_read_once_with_its_login(cli, log, server):
     server.answers.put((200, VLLM))
     run = cli("report", log, "--metrics", server.url)
-    assert "25% by the server's count" in run.words
+    assert "25.0% by the server's count" in run.words
     assert "The cache holds 4.8k tokens;" in run.words
     assert "time to first token is 1.5 s, 0.5 s of it in the queue" in run.words
     assert (server.asked.qsize(), server.asked.get()[1][:6]) == (1, "Basic ")

@@ -22,6 +22,14 @@ class Moment(NamedTuple):
         latest = [datetime.combine(last_day - timedelta(days), self.when).timestamp() for days in (0, 1)]
         return next((when for when in latest if first <= when <= last), latest[0])
 
+    def after(self, since: float) -> float:
+        """As the end of a range, a time of day is its first occurrence."""
+        if isinstance(self.when, float):
+            return self.when
+        day = date.fromtimestamp(since)
+        occurrences = (datetime.combine(day + timedelta(days), self.when).timestamp() for days in (0, 1, 2))
+        return next(when for when in occurrences if when > since)
+
 
 class Filter(NamedTuple):
     since: Moment | None = None

@@ -26,6 +26,15 @@ _SHELLS = ("bash", "zsh", "fish")
 _KEYS = "day, hour, model, project, client, conversation, or a tag"
 
 
+class _Once(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: object, flag: str | None = None
+    ) -> None:
+        if getattr(options, self.dest) is not None:
+            parser.error(f"{flag} takes one key; choose within the other with --where")
+        setattr(options, self.dest, value)
+
+
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="cachetui",
@@ -47,7 +56,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.set_defaults(since=None, until=None, where=None, server=None, metrics=None)
     served, screen = argparse.ArgumentParser(add_help=False), argparse.ArgumentParser(add_help=False)
     served.add_argument("--server", choices=SERVERS, help="the self-hosted server, where its responses do not say")
-    logs = argparse.ArgumentParser(add_help=False, parents=[served])
+    sifted = argparse.ArgumentParser(add_help=False, parents=[served])
+    sifted.add_argument(
+        "--where", type=_parsed_by(parse_condition), action="append", metavar="KEY=VALUE", help=f"a KEY is {_KEYS}"
+    )
+    logs = argparse.ArgumentParser(add_help=False, parents=[sifted])
     logs.add_argument(
         "paths",
         nargs="*",
@@ -57,9 +70,6 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     moment, times = _parsed_by(parse_moment), "such as 90m, 3d, today, yesterday, 14:00 or 2026-12-01"
     logs.add_argument("--since", type=moment, metavar="TIME", help=times)
     logs.add_argument("--until", type=moment, metavar="TIME", help="likewise; only turns before it")
-    logs.add_argument(
-        "--where", type=_parsed_by(parse_condition), action="append", metavar="KEY=VALUE", help=f"a KEY is {_KEYS}"
-    )
     screen.add_argument("--theme", metavar="NAME", help="dark, light, high-contrast or your own; it is remembered")
 
     metrics = argparse.ArgumentParser(add_help=False)
@@ -71,7 +81,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     command("demo", "play a synthetic sample as if it were live", screen)
 
     report = command("report", "print totals, causes and advice", logs, metrics)
-    report.add_argument("--by", metavar="KEY", help="add the totals for each value of a key")
+    report.add_argument("--by", action=_Once, metavar="KEY", help="add the totals for each value of a key")
     form = report.add_mutually_exclusive_group()
     form.add_argument("--csv", action="store_true", help="one row a turn, or with --by one a group")
     form.add_argument("--json", action="store_true", help="every turn, for programs")
@@ -94,7 +104,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     check.add_argument("--baseline", metavar="LOG", help="an earlier run: fail only on what is new or worse")
     check.add_argument("--json", action="store_true", help="the result, for programs")
 
-    compare = command("compare", "show whether a fix worked", served)
+    compare = command("compare", "show whether a fix worked", sifted)
     compare.add_argument("before", metavar="BEFORE", help="a log or folder")
     after = compare.add_mutually_exclusive_group(required=True)
     after.add_argument("after", nargs="?", metavar="AFTER", help="likewise")

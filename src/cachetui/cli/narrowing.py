@@ -6,8 +6,8 @@ from math import inf
 
 from cachetui.analysis.summary.breakdown import breakdown
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.summary.keys import BUILT_IN, Key, tag_names
-from cachetui.analysis.summary.narrowing import Between, narrowed, time_of
+from cachetui.analysis.summary.keys import BUILT_IN, Key, sample_of, tag_names
+from cachetui.analysis.summary.narrowing import Between, narrowed, range_of
 from cachetui.cli.arguments import filter_of
 from cachetui.display import local_time, safe
 from cachetui.errors import UsageError
@@ -18,30 +18,46 @@ _VALUES_NAMED = 8
 
 def chosen(findings: Findings, options: Namespace) -> Findings:
     wanted = filter_of(options)
-    if wanted.since and wanted.until and time_of(wanted.until, findings) <= time_of(wanted.since, findings):
-        raise UsageError("--until must be later than --since; a date stands for the midnight that starts it")
+    if (times := range_of(wanted, findings)).until <= times.since:
+        raise UsageError(f"--until ({_time(times.until)}) must be later than --since ({_time(times.since)})")
     if (by := getattr(options, "by", None)) and by not in BUILT_IN:
         _values(findings, by)
     for name, value in wanted.where:
         if findings.billed and value not in (values := _values(findings, name)):
             named = ", ".join(filter(None, values[:_VALUES_NAMED])) + (", …" if values[_VALUES_NAMED:] else "")
-            words = f"no turn has {name}={value}; " + (f"there are {named}" if named else "none has a value")
-            print(f"warning: {safe(words)}", file=sys.stderr)
-    return narrowed(findings, wanted)
+            _warn(f"no turn has {name}={value}; " + (f"there are {named}" if named else "none has a value"))
+    shown = narrowed(findings, wanted)
+    if findings.turns and not shown.turns and (wanted.since or wanted.until):
+        _warn(f"no turn passes the filter; the log {_runs(findings)}")
+    return shown
 
 
 def halves(findings: Findings, at: Moment) -> tuple[Findings, Findings]:
     first, last = findings.billed.span
     if not last:
         raise UsageError("--at needs a log with times")
-    if not first < (moment := time_of(at, findings)) <= last:
-        start, end = (local_time(each, "%Y-%m-%dT%H:%M:%S") for each in (first, last))
-        raise UsageError(f"--at {at.text} is outside the log, which runs from {start} to {end}")
+    if not first < (moment := at.between(first, last)) <= last:
+        raise UsageError(f"--at {at.text} is outside the log, which {_runs(findings)}")
     return findings.where(Between(1, moment)), findings.where(Between(moment, inf))
 
 
 def _values(findings: Findings, name: str) -> list[str]:
     if name not in BUILT_IN and findings.billed and not any(map(Key(name, findings.library), findings.billed)):
-        known = ", ".join([*BUILT_IN, *tag_names(findings.billed, findings.library)])
+        sample = sample_of(findings.billed)
+        built_in = (each for each in BUILT_IN if any(map(Key(each, findings.library), sample)))
+        known = ", ".join([*tag_names(sample, findings.library), *built_in])
         raise UsageError(f"no turn has the key {name}; there are {known}")
     return [value for value, _ in breakdown(findings, name)]
+
+
+def _runs(findings: Findings) -> str:
+    first, last = findings.turns.span
+    return f"runs from {_time(first)} to {_time(last)}" if last else "has no times"
+
+
+def _time(seconds: float) -> str:
+    return local_time(seconds, "%Y-%m-%dT%H:%M:%S")
+
+
+def _warn(words: str) -> None:
+    print(f"warning: {safe(words)}", file=sys.stderr)

@@ -87,15 +87,16 @@ def run_check(options: Namespace) -> int:
 
 def run_compare(options: Namespace) -> int:
     from cachetui.analysis.summary.comparison import compare
-    from cachetui.cli.narrowing import halves
+    from cachetui.cli.narrowing import chosen, halves
     from cachetui.report.compare_report import compare_report
 
     with ExitStack() as stack:
         logs = [stack.enter_context(_read([path], options)) for path in (options.before, options.after) if path]
-        for name, findings in zip((options.before, options.after), logs, strict=False):
+        runs = [chosen(findings, options) for findings in logs]
+        for name, findings in zip((options.before, options.after), runs, strict=False):
             if not findings.billed:
-                raise UsageError(f"{name} holds no turns")
-        before, after = halves(logs[0], options.at) if options.at else logs
+                raise UsageError(f"{name} holds no {'such ' if options.where else ''}turns")
+        before, after = halves(runs[0], options.at) if options.at else runs
         _show(_console(), compare_report(compare(before, after)))
         _warn(*logs)
     return 0

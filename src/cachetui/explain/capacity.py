@@ -36,11 +36,11 @@ def present_size(capacity: Capacity, metrics: Metrics | None) -> Size | None:
 def hit_rates(capacity: Capacity | None, metrics: Metrics | None) -> list[str]:
     rates = []
     if capacity and (logged := capacity.turns.tally.totals.hit_rate) is not None:
-        rates.append(f"{int(logged * 100)}% in this log")
+        rates.append(f"{logged:.1%} in this log")
     if capacity:
-        rates.append(f"{int(capacity.ceiling * 100)}% at best, with no limit on the cache")
+        rates.append(f"{capacity.ceiling:.1%} at best, with no limit on the cache")
     if metrics and metrics.hit_rate is not None:
-        rates.append(f"{int(metrics.hit_rate * 100)}% by the server's count since it started")
+        rates.append(f"{metrics.hit_rate:.1%} by the server's count since it started")
     return rates
 
 

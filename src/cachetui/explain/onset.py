@@ -1,18 +1,19 @@
 """When and where a cause shows, in words."""
 
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.summary.onset import onset_of
-from cachetui.analysis.summary.turns import Turns
 from cachetui.display import local_time, shorten
 
 _VALUE_LENGTH = 40
 _HALF_A_YEAR = 182 * 86400
 
 
-def when_and_where(turns: Turns, findings: Findings) -> str:
+def when_and_where(cause: Key, findings: Findings) -> str:
     """Such as "since 14:00, only in feature=support". Empty if the log has no times and no telling tag."""
-    onset, clauses = onset_of(turns, findings), []
-    first, last = (local_time(at, _form(*findings.turns.span)) for at in turns.span)
+    onset, clauses = onset_of(cause, findings), []
+    turns = onset.turns
+    first, last = (local_time(at, _form(*onset.log_span)) for at in turns.span)
     if len(turns) == 1 or (onset.has_ended and first == last):
         clauses.append(first and f"at {first}")
     else:

@@ -24,13 +24,10 @@ class Stretch(NamedTuple):
         end = local_time(self.start + self.step.seconds, "–%H:%M") if self.step.seconds > MINUTE else ""
         return local_time(self.start, "%b %d %H:%M") + end
 
-    @property
-    def short(self) -> str:
-        return local_time(self.start, "%a %b %d" if self.step.seconds == DAY else "%H:%M")
-
 
 class Story(NamedTuple):
     stretch: Stretch
+    name: str  # no longer than the timeline needs
     lead: str  # why it is told: empty if the user chose it
     spent: str
     against_the_usual: str  # empty unless it is well above
@@ -53,13 +50,19 @@ def story_of(timeline: dict[float, Turns], step: Step, chosen: Stretch | None, n
     against = f", {times:,.{int(times < 10)}f}× the usual" if times >= _UNUSUAL else ""
     costliest = max(turns.by(CONVERSATION).values(), key=lambda each: each.tally.spend)
     share = size_of(costliest, priced) / (size_of(turns, priced) or 1)
-    return Story(
-        Stretch(start, step), lead, spent, against, *_lost(turns), costliest, share, 3 * tally.lost_usd >= tally.cost
-    )
+    name, lost_much = _name(start, timeline, step), 3 * tally.lost_usd >= tally.cost
+    return Story(Stretch(start, step), name, lead, spent, against, *_lost(turns), costliest, share, lost_much)
 
 
 def size_of(turns: Turns, priced: bool) -> float:
     return turns.tally.cost if priced else turns.tally.prompt
+
+
+def _name(start: float, timeline: dict[float, Turns], step: Step) -> str:
+    if step.seconds == DAY:
+        return local_time(start, "%a %b %d")
+    is_one_day = date.fromtimestamp(min(timeline)) == date.fromtimestamp(max(timeline))
+    return local_time(start, "%H:%M" if is_one_day else "%a %H:%M")
 
 
 def _worth_telling(timeline: dict[float, Turns], step: Step, now: float | None) -> tuple[float, str]:

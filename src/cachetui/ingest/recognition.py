@@ -59,7 +59,9 @@ def _refuse_by_name(path: str, head: bytes) -> None:
     if is_zip_or_tar(head) and archive_around(path):
         raise UnreadableError("is an archive inside an archive; unpack the outer one first")
     is_wide = head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0")
-    if is_wide and any(sign in head[:400].replace(b"\0", b"") for sign in (b"{", b"interactions:", b"Tokens")):
+    if is_wide and any(
+        sign in head[:400].replace(b"\0", b"") for sign in (b"{", b"interactions:", b"Tokens", b"trace_id")
+    ):
         raise UnreadableError("is saved as UTF-16; save it as UTF-8")
 
 

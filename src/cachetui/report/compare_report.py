@@ -1,6 +1,7 @@
 """Two runs side by side."""
 
 from collections.abc import Callable, Iterator
+from math import floor, log10
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -12,10 +13,16 @@ from cachetui.report.styled import line
 
 _Rows = dict[str, tuple[str, Callable[[float], str]]]
 
-_REAL_SPEND: _Rows = {"cost_per_turn": ("Cost a turn", dollars)}
-_ADJUSTED_SPEND: _Rows = {"cost_per_turn_without_expiries": ("  without expiries", dollars)}
+
+def _small_dollars(amount: float) -> str:
+    """With three figures, so that the change beside it can be seen."""
+    return f"${amount:.{min(7, 2 - floor(log10(amount)))}f}" if 0 < amount < 1 else dollars(amount)
+
+
+_REAL_SPEND: _Rows = {"cost_per_turn": ("Cost a turn", _small_dollars)}
+_ADJUSTED_SPEND: _Rows = {"cost_per_turn_without_expiries": ("  without expiries", _small_dollars)}
 _OTHERS: _Rows = {
-    "lost_per_turn": ("Lost a turn", dollars),
+    "lost_per_turn": ("Lost a turn", _small_dollars),
     "lost_tokens_per_turn": ("Tokens lost a turn", tokens),
     "prompt_per_turn": ("Prompt tokens a turn", tokens),
     "hit_rate": ("Read", "{:.0%}".format),

@@ -138,7 +138,8 @@ def _turn(turn: Turn, names: list[str], tags: dict[str, str]) -> results.Turn:
 
 
 def _cause(findings: Findings, group: CauseGroup) -> results.Cause:
-    onset = onset_of(group.in_order, findings)
+    onset = onset_of(group.key, findings)
+    times = [turn.call.started for turn in (*group.turns, *group.behind) if turn.call.started]
     return results.Cause(
         cause=group.reason.cause.name,
         pattern=group.reason.pattern,
@@ -148,8 +149,8 @@ def _cause(findings: Findings, group: CauseGroup) -> results.Cause:
         lost_tokens=group.lost_tokens,
         lost_usd=usd(group.lost_usd),
         fix=fix_for(findings, group),
-        first_at=_moment(onset.first_at),
-        last_at=_moment(onset.last_at),
+        first_at=_moment(min(times, default=None)),
+        last_at=_moment(max(times, default=None)),
         only_in=results.Fields(onset.accounted_by) if onset.is_exclusive else _NOTHING,
     )
 

@@ -20,7 +20,7 @@ def profile_text(root: Row, width: int) -> list[Text]:
     if not root.weight:
         return [line("No turn has a bill.")]
     rows = [(0, root, False), *(each for layer in root.branches for each in _unfolded(layer, 0, root.weight))]
-    columns = Columns.within(width, max(len(amount_of(row)) for _, row, _ in rows))
+    columns = Columns.within(width, max(len("billed"), *(len(amount_of(row)) for _, row, _ in rows)))
     lines = [columns.headings(root), *(columns.row(row, depth, is_open, root.weight) for depth, row, is_open in rows)]
     return [*lines, line(""), *(line((note, "muted")) for note in _footnotes(root, [row for _, row, _ in rows]))]
 

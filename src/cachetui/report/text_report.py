@@ -95,7 +95,7 @@ def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[Render
         details.append(f"{span(waited)} of {'prefill' if group.example.call.prefill else 'waiting'}")
     style = "good" if reason.cause is Compacted else "break"
     yield line((f"{styled.loss(group):>9}  {explanation.title}", style), (f"  {' · '.join(details)}", "muted"))
-    if words := when_and_where(group.in_order, findings):
+    if words := when_and_where(group.key, findings):
         yield _indented(line((words, "strong")))
     yield _unbroken(line(" " * _INDENT, (explanation.source, "muted")))
     yield _indented(styled.statement(explanation))

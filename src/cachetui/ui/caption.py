@@ -25,7 +25,7 @@ def caption(scene: Scene, title: Callable[[Conversation], Title], width: int) ->
 
 def _told(story: Story, title: Callable[[Conversation], Title], width: int) -> Text:
     """Where it does not all fit, the least telling parts go first."""
-    lead = line((f"{story.lead}: ", "strong"), f"{story.stretch.short} · ") if story.lead else Text()
+    lead = line((f"{story.lead}: ", "strong"), f"{story.name} · ") if story.lead else Text()
     name = title(story.costliest[0].conversation).short(width) if story.share >= _NOTABLE else ""
     for against, lost_to in ((story.against_the_usual, story.lost_to), ("", story.lost_to), ("", "")):
         parts = [(story.spent + against, ""), (story.lost + lost_to, "write")]

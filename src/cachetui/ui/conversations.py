@@ -61,7 +61,7 @@ class ConversationList(RowList):
         if self._scene is None:
             return Text()
         scope = self._scene.scope
-        when = "turns" if scope.grouping else "cache" if self._clock else "date"
+        when = "turns" if scope.grouping else "when" if self._clock else "date"
         names = {"time": when, "cost": "cost" if self._scene.period.turns.tally.with_cost else "sent", "loss": "lost"}
         if names[scope.order] != "turns":
             names[scope.order] = f"▾{names[scope.order]}"
@@ -83,7 +83,7 @@ class ConversationList(RowList):
 
     def _amounts(self, width: int) -> list[str]:
         assert self._scene
-        if width >= _WITH_BOTH_AMOUNTS or self._scene.scope.grouping:
+        if width >= _WITH_BOTH_AMOUNTS or (self._scene.scope.grouping and width >= _WITH_A_PAST):
             return ["cost", "loss"]
         return ["loss" if self._scene.scope.order == "loss" else "cost"]
 

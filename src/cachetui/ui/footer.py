@@ -11,7 +11,7 @@ from cachetui.ui.keys import ALL_KEYS
 _BY_ID = {binding.id: binding for binding in ALL_KEYS}
 _FIRST = {
     "conversations": ("open", "order", "group", "back"),
-    "turns": ("next-difference", "next-break", "costliest", "later", "group", "filter", "search", "follow", "why"),
+    "turns": ("next-difference", "next-break", "costliest", "later", "group", "filter", "search", "follow", "next-tab"),
     "detail": ("next-difference", "open", "back", "zoom", "copy"),
 }
 _THEN = ("down", "breaks-only", "order", "zoom-in", "pin", "copy", "zoom", "next-pane", "palette")

@@ -1,7 +1,7 @@
 """The part of the findings that the screen is about. Working it out can take a while, so a thread does."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -120,4 +120,4 @@ _narrowed = lru_cache(maxsize=2)(narrowed)
 
 @lru_cache(maxsize=8)
 def _part(findings: Findings, key: Callable[[Turn], Hashable], value: Hashable) -> Findings:
-    return replace(findings, turns=findings.turns.by(key).get(value) or Turns())
+    return findings.of(findings.turns.by(key).get(value) or Turns())

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.summary.groups import Key, key_of
+from cachetui.analysis.summary.groups import Key, Shows
 from cachetui.analysis.summary.turns import Turns
 from cachetui.analysis.turn import Turn
 
@@ -35,7 +35,7 @@ class Thinning:
     cause: Key | None = None
 
     def __call__(self, turn: Turn) -> bool:
-        return any(key_of(reason) == self.cause for reason in turn.verdict.faults) if self.cause else turn.is_break
+        return Shows(self.cause)(turn) if self.cause else turn.is_break
 
 
 def listed(findings: Findings, thinning: Thinning | None) -> Turns:

@@ -117,8 +117,11 @@ def _axis(scene: Scene, layout: _Layout, width: int) -> Text:
     cells[_MARGIN - 2] = ("‹" if layout.has_earlier else " ", "accent")
     told = scene.story.stretch.start if scene.story else None
     columns = {start: _MARGIN + index * layout.width for index, start in enumerate(layout.starts)}
-    for start in sorted(columns.keys() & scene.timeline, key=lambda start: (start != told, start)):
-        label, at = _label(start, scene), columns[start]
+    shown = sorted(columns.keys() - {_GAP})
+    new_days = {start for before, start in pairwise(shown) if _day(before) != _day(start)}
+    new_days |= set(shown if scene.step.seconds == DAY else ())
+    for start in sorted(shown, key=lambda start: (start != told, start not in new_days, start)):
+        label, at = _day(start) if start in new_days else _time(start), columns[start]
         if start == told:
             mark = "▲" if scene.scope.stretch else "△"
             label, at = (mark + label, at) if at + len(label) < width else (label + mark, at - len(label))
@@ -132,6 +135,9 @@ def _axis(scene: Scene, layout: _Layout, width: int) -> Text:
     return Text.assemble(*cells[:width])
 
 
-def _label(start: float, scene: Scene) -> str:
-    opens_a_day = scene.step.seconds == DAY or local_time(start, "%H:%M") == "00:00"
-    return local_time(start, "%b %d" if opens_a_day else "%H:%M")
+def _day(start: float) -> str:
+    return local_time(start, "%b %d")
+
+
+def _time(start: float) -> str:
+    return local_time(start, "%H:%M")

@@ -39,10 +39,14 @@ class Findings:
     tree: Tree
     cache_now: Callable[[], MarkerCache]  # a copy, as the latest call has left it
     library: Library
+    chosen_from: "Findings | None" = None  # the whole log, if these are only some of its turns
 
     def where(self, test: Callable[[Turn], bool]) -> "Findings":
         """Of some of the turns, with the verdicts that the whole log gave them."""
-        return replace(self, turns=self.turns.only(test))
+        return self.of(self.turns.only(test))
+
+    def of(self, turns: Turns) -> "Findings":
+        return replace(self, turns=turns, chosen_from=self.chosen_from or self)
 
     def file_of(self, turn: Turn) -> str:
         return self.library.files[turn.call.file].name

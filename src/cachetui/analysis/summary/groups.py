@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from cachetui.analysis.summary.turns import Turns
@@ -24,7 +25,6 @@ class CauseGroup(NamedTuple):
     behind: list[Turn]  # in which another cause came first, and this one would have cost the cache too
     lost_tokens: int
     lost_usd: float | None
-    in_order: Turns  # all of its turns
 
     @property
     def key(self) -> Key:
@@ -37,6 +37,16 @@ def key_of(reason: Reason) -> Key:
         whole_blocks = reason.byte is None or reason.pattern in ("moved", "reordered", "key_order")
         path = None if whole_blocks else _INDEX.sub("[*]", path)
     return reason.cause.name, reason.pattern, path
+
+
+@dataclass(frozen=True)
+class Shows:
+    """Whether a turn has that cause, first or not."""
+
+    cause: Key
+
+    def __call__(self, turn: Turn) -> bool:
+        return any(key_of(reason) == self.cause for reason in turn.verdict.faults)
 
 
 def leading_cause(turn: Turn) -> Key | None:
@@ -74,7 +84,6 @@ def _group(reasons: dict[Turn, Reason]) -> CauseGroup:
         behind,
         sum(turn.verdict.lost for turn in turns),
         sum(losses[turn] or 0 for turn in turns) if priced else None,
-        Turns(reasons),
     )
 
 

@@ -6,7 +6,7 @@ from math import inf
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.keys import Key
 from cachetui.analysis.turn import Turn
-from cachetui.filters import Filter, Moment
+from cachetui.filters import Filter
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,16 @@ class Has:
 
 def narrowed(findings: Findings, wanted: Filter) -> Findings:
     if wanted.since or wanted.until:
-        since = time_of(wanted.since, findings) if wanted.since else -inf
-        until = time_of(wanted.until, findings) if wanted.until else inf
-        findings = findings.where(Between(since, until))
+        findings = findings.where(range_of(wanted, findings))
     for name in dict(wanted.where):
         values = frozenset(value for key, value in wanted.where if key == name)
         findings = findings.where(Has(Key(name, findings.library), values))
     return findings
 
 
-def time_of(moment: Moment, findings: Findings) -> float:
-    return moment.between(*findings.turns.span)
+def range_of(wanted: Filter, findings: Findings) -> Between:
+    since, until, span = wanted.since, wanted.until, findings.turns.span
+    if since is None:
+        return Between(-inf, until.between(*span) if until else inf)
+    start = since.between(*span)
+    return Between(start, until.after(start) if until else inf)

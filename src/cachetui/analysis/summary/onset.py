@@ -4,6 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from cachetui.analysis.summary.findings import CONVERSATION, Findings
+from cachetui.analysis.summary.groups import Key as CauseKey
+from cachetui.analysis.summary.groups import Shows, leading_cause
 from cachetui.analysis.summary.keys import Key, sample_of, tag_names
 from cachetui.analysis.summary.narrowing import Has
 from cachetui.analysis.summary.turns import Turns
@@ -14,15 +16,17 @@ _QUIET = 10  # times its mean interval: a cause that has been gone for longer ha
 
 
 class Onset(NamedTuple):
-    first_at: float | None
-    last_at: float | None
+    turns: Turns
+    log_span: tuple[float, float]
     has_ended: bool
     accounted_by: dict[str, str]  # the value of each key that sets its turns apart
     is_exclusive: bool  # no turn of it has another value
 
 
-def onset_of(turns: Turns, findings: Findings) -> Onset:
-    """`turns` are those of one cause."""
+def onset_of(cause: CauseKey, findings: Findings) -> Onset:
+    """Over the whole log: a cause does not begin where a filter does."""
+    findings = findings.chosen_from or findings
+    turns = findings.judged.by(leading_cause).get(cause) or findings.judged.only(Shows(cause))
     first, last = turns.span
     has_ended = len(turns) > 1 and findings.turns.span[1] - last > _QUIET * (last - first) / (len(turns) - 1)
     shares = {}
@@ -32,7 +36,7 @@ def onset_of(turns: Turns, findings: Findings) -> Onset:
         if value := _telling_value(key, turns, findings):
             shares[name, value] = len(turns.only(Has(key, frozenset([value])))) / len(turns)
     exclusive = dict(pair for pair, share in shares.items() if share == 1)
-    return Onset(first or None, last or None, has_ended, exclusive or dict(shares.keys()), bool(exclusive))
+    return Onset(turns, findings.turns.span, has_ended, exclusive or dict(shares.keys()), bool(exclusive))
 
 
 def _telling_value(key: Key, turns: Turns, findings: Findings) -> str | None:

@@ -8,7 +8,7 @@ from cachetui.analysis.summary.turns import Turns
 from cachetui.analysis.turn import Turn
 
 MINUTE, TEN_MINUTES, HOUR, DAY = 60, 600, 3600, 86400
-_FROM_A_SPAN_OF = {DAY: 2 * DAY, HOUR: 6 * HOUR, TEN_MINUTES: HOUR, MINUTE: 0}
+_FROM_A_SPAN_OF = {DAY: DAY + 2 * HOUR, HOUR: 6 * HOUR, TEN_MINUTES: HOUR, MINUTE: 0}
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ def causes(view: View) -> Page:
     page, groups = Page(view.width), view.period.causes[:_SHOWN]
     if balance := styled.caching_balance(view.period):
         page.say(balance)
+    if not view.period.turns:
+        return page
     if not groups:
         page.say(("Sums over many calls cannot show a break.", "muted") if view.period.has_only_sums else _NONE)
         return page
@@ -36,7 +38,7 @@ def causes(view: View) -> Page:
             (f" {group.reason.label:<{labels}}", "good" if group.reason.cause is Compacted else "break"),
             f"{len(group.turns):>7,}  ",
         )
-        details = _details(group, when_and_where(group.in_order, view.period) if number < _TRACED else "")
+        details = _details(group, when_and_where(group.key, view.period) if number < _TRACED else "")
         first, *others = wrap(details, view.width - start.cell_len)
         page.add(start + first, *(Text(" " * start.cell_len) + other for other in others), opens=group)
     return page

@@ -88,9 +88,10 @@ def _landing(turn: Turn, findings: Findings) -> str:
 
 
 def _recurrence(page: Page, turn: Turn, findings: Findings) -> None:
-    turns = findings.judged.by(leading_cause)[key_of(turn.verdict.reasons[0])]
+    cause = key_of(turn.verdict.reasons[0])
+    turns = findings.judged.by(leading_cause)[cause]
     if len(turns) > 1:
-        tally, onset = turns.tally, when_and_where(turns, findings)
+        tally, onset = turns.tally, when_and_where(cause, findings)
         cost = dollars(tally.lost_usd) if tally.lost_usd else f"{tokens(tally.lost_tokens)} tokens"
         page.say((f"This cause has cost {cost} in {counted(len(turns), 'turn')}{onset and ', '}{onset}.", "write"))
 
