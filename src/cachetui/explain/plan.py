@@ -29,6 +29,7 @@ class Advice(NamedTuple):
     text: str
     assumes: str
     examples: tuple[tuple[str, str], ...]  # before and after
+    needs: tuple[int, ...] = ()  # the indices of earlier advice without which it saves less
 
     @property
     def kind(self) -> str:
