@@ -161,7 +161,8 @@ def _moment(seconds: float | None) -> datetime | None:
 
 def _advice(advice: Advice) -> results.Advice:
     examples = tuple(results.Example(encodable(before), encodable(after)) for before, after in advice.examples)
-    return results.Advice(advice.kind, advice.kinds, usd(advice.saves_usd), advice.text, advice.assumes, examples)
+    saves = usd(advice.saves_usd)
+    return results.Advice(advice.kind, advice.kinds, saves, advice.text, advice.assumes, examples, advice.needs)
 
 
 @overload

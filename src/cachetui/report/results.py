@@ -158,6 +158,7 @@ class Advice(Result, frozen=True):
     text: str
     assumes: str
     examples: tuple[Example, ...]
+    needs: tuple[int, ...]
 
 
 class Plan(Result, frozen=True):
