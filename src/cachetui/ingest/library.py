@@ -100,10 +100,17 @@ class Library:
         key = number, "" if self.files[number].layout.has_lines else session
         if key not in self._projects:
             try:
-                self._projects[key] = self.label(number, session).project
+                self._projects[key] = self._project(number, session)
             except UnreadableError:
                 self._projects[key] = ""
         return self._projects[key]
+
+    def _project(self, number: int, session: str) -> str:
+        file = self.files[number]
+        if not file.layout.has_lines:
+            return self.label(number, session).project
+        with open_log(file.path, _LABEL_BUFFER) as stream:
+            return FORMATS[file.layout.format].project(stream)
 
     def _reread(self, at: Address) -> Exchange:
         """After a rotation, a call is read from the copy that is left of it."""

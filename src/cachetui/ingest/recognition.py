@@ -82,7 +82,7 @@ def _document(path: str) -> Layout | None:
 
 
 def _yaml(path: str, head: bytes) -> Layout | None:
-    keys = {key.decode() for key in _YAML_KEY.findall(head)}
+    keys = set() if head.startswith(b"{") else {key.decode() for key in _YAML_KEY.findall(head)}
     for name, reader in FORMATS.items() if keys else ():
         if "yaml" in reader.syntaxes and keys.intersection(reader.mentions):
             with open_log(path) as stream, suppress(*MALFORMED):

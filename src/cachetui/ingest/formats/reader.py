@@ -62,6 +62,11 @@ class Reader(ABC):
         """The name that the log itself gives to its conversation."""
         return Label()
 
+    @classmethod
+    def project(cls, stream: BinaryIO) -> str:
+        """That of its label, for a format in which it is found sooner."""
+        return cls.label(stream).project
+
     @staticmethod
     def parts(record: bytes) -> list[Part]:
         """What one record puts into prompts, for a format that hands over `Exchange.pieces`."""

@@ -181,5 +181,13 @@ class ClaudeCode(Reader):
                 with suppress(*MALFORMED):
                     prose = PROSE.decode(data)
                     custom_title, title = prose.customTitle or custom_title, prose.aiTitle or title
-                    prompt, folder = prompt or prose.prompt, prose.cwd or folder
+                    prompt, folder = prompt or prose.prompt, folder or prose.cwd
         return Label(custom_title or title or prompt or "", PureWindowsPath(folder or "").name)
+
+    @classmethod
+    def project(cls, stream: BinaryIO) -> str:
+        for data in stream:
+            with suppress(*MALFORMED):
+                if folder := PROSE.decode(data).cwd:
+                    return PureWindowsPath(folder).name
+        return ""
