@@ -5,6 +5,7 @@ from itertools import chain
 from operator import indexOf, is_
 
 import orjson
+from cachetools import LRUCache
 from msgspec import Raw
 from xxhash import xxh3_64_intdigest as digest_of
 
@@ -29,7 +30,7 @@ class Renderer:
 
     def __init__(self) -> None:
         self._known: dict[int, Rendered] = {}  # by a running hash of the raw values
-        self._latest: dict[int, _Hashed] = {}  # of each long conversation, by its first value
+        self._latest: LRUCache[int, _Hashed] = LRUCache(_CONVERSATIONS)  # of each long conversation, by its first value
         self._of_file: dict[int, Block] = {}
         self._of_other_files: dict[int, Block] = {}
         self._fresh: list[Block] = []
@@ -117,8 +118,6 @@ class Renderer:
         running = hashes[-1] if hashes else running
         hashes += [running := digest_of(value, running) for value in values[len(hashes) :]]
         self._latest[key] = values, hashes
-        if len(self._latest) > _CONVERSATIONS:
-            del self._latest[next(iter(self._latest))]
         return hashes
 
     def _take_over(self, block: Block) -> None:

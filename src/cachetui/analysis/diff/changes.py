@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from cachetools import LRUCache
 from msgspec import Struct
 
 from cachetui.analysis.diff.blocks import Differ, Difference
@@ -38,13 +39,13 @@ class Changes:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._known: dict[tuple[int, ...], Change] = {}
-        self._recent: dict[tuple[int, ...], Texts] = {}
+        self._recent: LRUCache[tuple[int, ...], Texts] = LRUCache(_TEXTS_KEPT)
 
     def texts(self, request: Request) -> Texts:
         """One turn's break is often the next one's baseline."""
         key = _address(request)
         if key not in self._recent:
-            self._recent = {**dict(list(self._recent.items())[1 - _TEXTS_KEPT :]), key: Texts(request, self._library)}
+            self._recent[key] = Texts(request, self._library)
         return self._recent[key]
 
     def between(self, baseline: Request, request: Request, overlap: Overlap) -> Change:
