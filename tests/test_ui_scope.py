@@ -8,6 +8,7 @@ from screens import screen_of
 from traffic import START, Agent, Traffic, miss, text
 from zones import local_zone as local_zone
 
+from cachetui.engine.metrics import MetricsWatcher
 from cachetui.filters import parse_filter
 
 WEEK = Path(__file__).parents[1] / "sample_logs" / "shop-week.jsonl.xz"
@@ -187,3 +188,29 @@ async def test_the_server_tab_is_there_only_for_a_server(day):
     async with screen_of(day) as screen:
         await screen.press("8")
         await screen.shows("Server is for self-hosted servers")
+
+
+async def test_a_page_about_all_turns_catches_up_with_new_calls(traffic, agent, tmp_path):
+    path = agent.run(2).traffic.save(tmp_path / "a.jsonl")
+    async with screen_of(path, clock=[START]) as screen:
+        await screen.press("4")
+        await screen.shows("No breaks")
+        agent.tools.pop()
+        with path.open("ab") as log:
+            log.write(traffic.encode([agent.step()]))
+        await screen.shows("when and where", "tools: removed 1")
+
+
+async def test_the_servers_metrics_are_shown_as_they_change(tmp_path):
+    def write(hits):
+        (tmp_path / "new").write_text(f"vllm:prefix_cache_queries_total 100\nvllm:prefix_cache_hits_total {hits}\n")
+        (tmp_path / "new").replace(tmp_path / "metrics")
+
+    write(25)
+    watcher = MetricsWatcher(str(tmp_path / "metrics"), every=0.01)
+    async with screen_of(WEEK.with_name("local-chat.jsonl"), metrics=watcher) as screen:
+        await screen.press("8")
+        for hits in (25, 40):
+            write(hits)
+            await screen.until(lambda hits=hits: screen.app.tick() or f"{hits}.0% by the server" in screen.text)
+    watcher.stop()

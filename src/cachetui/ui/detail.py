@@ -1,5 +1,6 @@
 """The lower half of the screen: a row of tabs, and the page of the one that is open."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -35,6 +36,7 @@ PAGES: dict[str, Callable[[View], Page]] = {
     "Server": server,
 }
 _REPLAN_AFTER = 1.25  # times as many turns
+_REST = 10  # times as long as a page about many turns took to build, before new calls make it build again
 _ROOMY = 90  # cells, from which a rule runs between the tabs
 _ABOUT_ONE_TURN = ("Why", "Diff", "Layers")
 
@@ -56,6 +58,8 @@ class Detail(RowList):
         self._planned: tuple[set[Key], int] = set(), 0  # the causes and the turns that there were then
         self._planning = False
         self._flipped: frozenset[Fold] = frozenset()
+        self._rested_at = 0.0
+        self._held_back: View | None = None
 
     @property
     def tabs(self) -> list[str]:
@@ -66,8 +70,20 @@ class Detail(RowList):
         self._flipped ^= {branch}
         self.show()
 
+    def update(self, view: View) -> None:
+        """For new calls. A page that goes through them all is not built again for each."""
+        rest = self._rested_at - time.monotonic()
+        if self.tab in _ABOUT_ONE_TURN or rest <= 0:
+            self.show(view)
+            return
+        if self._held_back is None:
+            self.set_timer(rest, lambda: self._held_back and self.show(self._held_back))
+        self._held_back = view
+
     def show(self, view: View | None = None, tab: str | None = None) -> None:
         """One build at a time for each tab, and then the newest view: a held key never queues up work."""
+        if view or tab:
+            view, self._held_back = view or self._held_back, None
         view, self.tab = view or self.view, tab or self.tab
         if view and self.view and _part_of(view) != _part_of(self.view):
             self._flipped = frozenset()
@@ -94,11 +110,13 @@ class Detail(RowList):
 
     @work(thread=True)
     def _build(self, tab: str, view: View) -> None:
+        started = time.monotonic()
         try:
             page = PAGES[tab](view)
         except UnreadableError as error:
             page = Page(view.width)
             page.say((f"The log {error}, so its text cannot be shown. The counts still hold.", "muted"))
+        self._rested_at = time.monotonic() + _REST * (time.monotonic() - started)
         self.post_message(self.Built(tab, view, page))
 
     def on_detail_built(self, built: Built) -> None:
