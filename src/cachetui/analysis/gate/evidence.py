@@ -50,4 +50,5 @@ def is_too_short(turn: Turn) -> bool:
 def is_one_request_repeated(findings: Findings) -> bool:
     """As when a mock keeps each call's arguments, and they all hold the one list that the program appends to."""
     prompts = {turn.prompt and (turn.prompt.head.content, turn.prompt.last.key) for turn in findings.billed}
-    return len(findings.billed) > 1 and len(prompts) == 1 and None not in prompts
+    is_as_sent = any(turn.call.scope or turn.call.first_byte for turn in findings.billed)  # by a cassette or a proxy
+    return len(findings.billed) > 1 and len(prompts) == 1 and None not in prompts and not is_as_sent

@@ -162,8 +162,8 @@ def _quote(difference: Difference | None) -> str:
         return ""
     old, new = difference.spot.old, difference.spot.new
     text, start = mask_credentials(new or old), common_prefix(old, new)
-    before = text[max(0, start - _CONTEXT) : start].rpartition("\n")[2]
-    if len(before) == _CONTEXT:
-        before = before.partition(" ")[2] or before
-    quoted = shorten(before + text[start : start + _CONTEXT].partition("\n")[0], 2 * _CONTEXT)
+    before, after = text[:start].rpartition("\n")[2], text[start:].partition("\n")[0]
+    if len(before) > _CONTEXT:
+        before = "…" + (before[-_CONTEXT:].partition(" ")[2] or before[-_CONTEXT:])
+    quoted = shorten(before + after, 2 * _CONTEXT)
     return f" (“{quoted}”)" if quoted else ""
