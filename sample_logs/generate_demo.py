@@ -106,7 +106,9 @@ def week():
     main = log.start(0, "fix", "Fix the checkout race")
     log.work(main, 6)
     log.delegate(main, "Find who reserves stock")
-    log.work(main, 7)
+    for path in ("inventory/locks.py", "payments/capture.py", "payments/retry.py", "orders/test_race.py") * 2:
+        log.brief(main)
+        log.step(main, path, source_file(path, 24), after=21)
     return log.traffic
 
 

@@ -222,6 +222,14 @@ async def test_following_pauses_when_the_user_moves_away(traffic, agent, tmp_pat
         await screen.shows("● following", "Turn 3 read")
 
 
+async def test_a_page_that_is_being_read_stays_when_a_call_comes(traffic, agent, tmp_path):
+    path = agent.run(2).traffic.save(tmp_path / "a.jsonl")
+    async with screen_of(path, clock=[START]) as screen:
+        await screen.press("enter")
+        append(path, agent.run(1).traffic)
+        await screen.shows("1 new", "Turn 2 read")
+
+
 async def test_alerts_ring_for_a_costly_break_and_before_a_costly_expiry(traffic, tmp_path):
     agent = Agent(traffic, model="claude-opus-5").run(2, size=100_000)
     path, clock, rings = traffic.save(tmp_path / "a.jsonl"), [START + 30], []

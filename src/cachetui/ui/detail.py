@@ -1,11 +1,11 @@
-"""The lower half of the screen: a row of tabs, and the page of the one that is open."""
+"""The lower half of the screen: the page of the tab that is open."""
 
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
 from rich.text import Text
-from textual import events, work
+from textual import work
 from textual.message import Message
 
 from cachetui.analysis.summary.capacity import capacity_of
@@ -13,8 +13,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import Key, leading_cause
 from cachetui.errors import UnreadableError
 from cachetui.explain.plan import NO_PLAN, plan_of
-from cachetui.report.styled import line
-from cachetui.ui.canvas import Bar, RowList
+from cachetui.ui.canvas import RowList
 from cachetui.ui.pages.advice import advice
 from cachetui.ui.pages.causes import causes
 from cachetui.ui.pages.diff import diff
@@ -37,7 +36,6 @@ PAGES: dict[str, Callable[[View], Page]] = {
 }
 _REPLAN_AFTER = 1.25  # times as many turns
 _REST = 10  # times as long as a page about many turns took to build, before new calls make it build again
-_ROOMY = 90  # cells, from which a rule runs between the tabs
 _ABOUT_ONE_TURN = ("Why", "Diff", "Layers")
 
 
@@ -159,35 +157,3 @@ class Detail(RowList):
 def _part_of(view: View) -> tuple[bool, list[int]]:
     """Tells one choice of turns from another, but not from itself when more have come."""
     return view.chosen is view.period, [turn.id for turn in view.chosen.turns[:1]]
-
-
-class Tabs(Bar):
-    def __init__(self, detail: Detail) -> None:
-        super().__init__(self._tabs, id="tabs")
-        self._detail = detail
-
-    def _labels(self, width: int) -> dict[str, Text]:
-        count = len(self._detail.view.findings.problems) if self._detail.view else 0
-        labels = {}
-        for number, tab in enumerate(self._detail.tabs, 1):
-            name = f"{tab} ({count:,})" if tab == "Notes" and count else tab
-            is_open = tab == self._detail.tab
-            label = line((f" {number} {name} ", "badge")) if is_open else line((f" {number} ", "muted"), f"{name} ")
-            labels[tab] = self._rule(width >= _ROOMY) + label
-        return labels
-
-    def _rule(self, length: int) -> Text:
-        return line(("─" * length, "accent" if self._detail.has_focus else "muted"))
-
-    def _tabs(self, width: int) -> Text:
-        text = Text().join(self._labels(width).values())
-        return text + self._rule(width - text.cell_len)
-
-    def on_click(self, event: events.Click) -> None:
-        edge = 0
-        for tab, label in self._labels(self.size.width).items():
-            edge += label.cell_len
-            if event.x < edge:
-                self._detail.show(tab=tab)
-                self.refresh()
-                return

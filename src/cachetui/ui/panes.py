@@ -19,12 +19,13 @@ from cachetui.ui import chrome
 from cachetui.ui.canvas import Bar, RowList
 from cachetui.ui.caption import caption
 from cachetui.ui.conversations import ConversationList
-from cachetui.ui.detail import Detail, Tabs
+from cachetui.ui.detail import Detail
 from cachetui.ui.footer import footer
 from cachetui.ui.pages.page import View
 from cachetui.ui.scene import Scene, Scope, scene_of
 from cachetui.ui.search_box import SearchBox
 from cachetui.ui.selection import Thinning, index_of, listed, nearest
+from cachetui.ui.tabs import Tabs
 from cachetui.ui.timeline import Timeline
 from cachetui.ui.turns import TurnList
 
@@ -91,10 +92,12 @@ class Panes(Screen[None]):
         """News from the logs."""
         if scene.scope != self.scope:
             scene = await to_thread(scene_of, scene.update, self.scope, self.now())
-        if self._following or self.scene is None or self.scene.update.progress is not None:
+        was_loading = self.scene is None or self.scene.update.progress is not None
+        if self._following or was_loading:
             self._seen = len(scene.update.findings.turns)
         opens_at = None if self._clock or self._steered else await to_thread(costliest_break, scene.period.judged)
-        self._stage(scene, opens_at)
+        has_just_loaded = was_loading and scene.update.progress is None
+        self._stage(scene, opens_at, can_wait=not has_just_loaded)
 
     async def rescope(self, scope: Scope, wanted: Turn | None = None) -> None:
         """Keys wait their turn meanwhile, so each acts on what the one before it has chosen."""
@@ -118,7 +121,7 @@ class Panes(Screen[None]):
         for widget in (*self.query(Bar), self._timeline, self.conversations, self.turns, self.detail):
             widget.refresh()
 
-    def _stage(self, scene: Scene, wanted: Turn | None) -> None:
+    def _stage(self, scene: Scene, wanted: Turn | None, can_wait: bool = False) -> None:
         self.scene, turns = scene, scene.update.findings.turns
         if self._pinned:
             index = index_of(turns, self._pinned)
@@ -126,32 +129,29 @@ class Panes(Screen[None]):
         self._timeline.show(scene)
         self._caption.display = bool(self._timeline.display or scene.scope.filter.words)
         self.conversations.show(scene)
-        self._list_turns(wanted)
+        self._list_turns(wanted, can_wait)
 
-    def _list_turns(self, wanted: Turn | None = None) -> None:
+    def _list_turns(self, wanted: Turn | None = None, can_wait: bool = False) -> None:
         if self.scene is None:
             return
-        turns, selected = (
-            listed(self.scene.of(self.conversations.selected), self._thinning),
-            wanted or self.turns.selected,
-        )
-        is_at_the_end = self._following or selected is None or not (self._steered or wanted)
-        cursor = len(turns) - 1 if is_at_the_end or selected is None else nearest(turns, selected)
+        turns = listed(self.scene.of(self.conversations.selected), self._thinning)
+        selected = wanted or (self.turns.selected if self._steered or self._clock else None)
+        cursor = nearest(turns, selected) if selected and not self._following else len(turns) - 1
         self.turns.filtered = self._thinning.label if self._thinning else ""
         self.turns.when_empty = chrome.why_empty(self._source, self.scene, follows=self._clock is not None)
         is_unmoved = cursor == self.turns.cursor and turns[:1] == self.turns.turns[:1] and not self._following
         self.turns.show(self.scene.update.findings, turns, None if is_unmoved else cursor)
-        self._show_selected()
+        self._show_selected(can_wait)
 
-    def _show_selected(self) -> None:
+    def _show_selected(self, can_wait: bool = False) -> None:
         if scene := self.scene:
             turn = self.conversations.as_of = self.turns.selected
             entry = self.conversations.selected
             chosen = scene.of(entry)
             period = chosen if scene.scope.grouping else scene.period
-            self.detail.show(
-                View(scene.update.findings, period, chosen, turn, self._pinned, self._clock, self._reading)
-            )
+            view = View(scene.update.findings, period, chosen, turn, self._pinned, self._clock, self._reading)
+            show = self.detail.update if can_wait else self.detail.show
+            show(view)
             self.conversations.refresh()
             self._refresh_bars()
 

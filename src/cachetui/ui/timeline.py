@@ -117,6 +117,7 @@ def _axis(scene: Scene, layout: _Layout, width: int) -> Text:
     cells[_MARGIN - 2] = ("‹" if layout.has_earlier else " ", "accent")
     told = scene.story.stretch.start if scene.story else None
     columns = {start: _MARGIN + index * layout.width for index, start in enumerate(layout.starts)}
+    apart = 1 if layout.width == _WIDEST_COLUMN else 2  # where every column has a label, they read as a row
     shown = sorted(columns.keys() - {_GAP})
     new_days = {start for before, start in pairwise(shown) if _day(before) != _day(start)}
     new_days |= set(shown if scene.step.seconds == DAY else ())
@@ -126,7 +127,7 @@ def _axis(scene: Scene, layout: _Layout, width: int) -> Text:
             mark = "▲" if scene.scope.stretch else "△"
             label, at = (mark + label, at) if at + len(label) < width else (label + mark, at - len(label))
         if at + len(label) <= width and all(
-            cell is _BLANK for cell in cells[max(_MARGIN, at - 2) : at + len(label) + 2]
+            cell is _BLANK for cell in cells[max(_MARGIN, at - apart) : at + len(label) + apart]
         ):
             style = "accent" if start == told else "muted"
             cells[at : at + len(label)] = [(cell, style) for cell in label]
