@@ -17,6 +17,8 @@ class Lack(Enum):
     ONE_REQUEST = auto()
     UNRELATED = auto()
     UNLINKED_USAGE = auto()
+    ONLY_SUMS = auto()
+    MOSTLY_UNLINKED = auto()
 
 
 def lack_of(findings: Findings) -> Lack | None:
@@ -24,6 +26,8 @@ def lack_of(findings: Findings) -> Lack | None:
         return Lack.ONLY_FAILURES if findings.turns else Lack.NO_CALLS
     if findings.refused or any(map(is_judged, findings.billed)):
         return None
+    if all(turn.bill.summed for turn in findings.billed):
+        return Lack.ONLY_SUMS
     known = [turn for turn in findings.billed if turn.prompt or turn.logged]
     if not known:
         return Lack.NO_REQUEST_OR_USAGE
