@@ -1,7 +1,10 @@
 """What `check` passes, fails and says."""
 
 import json
+import re
+from uuid import UUID
 
+import captures
 import pytest
 from billing import AutomaticCache
 from faulty import with_a_clock, with_a_window
@@ -23,6 +26,27 @@ def test_a_recurring_break_is_told_once_with_its_places():
     assert "15 times: <requests>:2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13 and 3 more" in result.text
     [fault] = result.faults
     assert [place.line for place in fault.places] == list(range(2, 17))
+
+
+def test_a_loss_says_how_many_breaks_it_is_of():
+    assert "Its 4 breaks together lose " in cachetui.check(with_a_clock(5).lines).text
+    assert "It loses " in cachetui.check(with_a_clock(2).lines).text
+
+
+def test_a_cassette_cannot_have_shared_a_list(agent, tmp_path):
+    request = agent.request()
+    (tmp_path / "a.yaml").write_bytes(captures.vcrpy([agent.traffic.send(request) for _ in range(2)]))
+    result = cachetui.check(tmp_path)
+    assert (result.turns, "share a list" in result.text) == (2, False)
+
+
+def test_a_quote_that_is_cut_says_so(traffic):
+    rules = traffic.words(9000)
+    for _ in range(3):
+        first_line = f"Request {UUID(bytes=traffic.dice.randbytes(16))} came in through the gateway of the shop."
+        traffic.ask([mark(text(f"{first_line}\n{rules}"))], text("Hello"))
+    [fault] = cachetui.check(traffic.lines).faults
+    assert re.search(r"\(“Request [-\w]{36} came [\w ]+…”\)", fault.fix)
 
 
 def test_two_faults_in_one_turn_share_its_loss_and_can_be_allowed_apart():

@@ -92,7 +92,8 @@ def _explained(review: Review, fault: Fault) -> Iterator[str]:
     byte = "" if reason.byte is None else f", byte {reason.byte}"
     yield f"{findings.address_of(group.example)}: {_name(reason, reason.path)}{byte}"
     about = "~" if any(turn.verdict.estimated for turn in fault.leading) else ""
-    loss = f"It loses {about}{_amount(fault.lost_tokens, fault.lost_usd)}."
+    subject = f"Its {len(fault.leading):,} breaks together lose" if len(fault.leading) > 1 else "It loses"
+    loss = f"{subject} {about}{_amount(fault.lost_tokens, fault.lost_usd)}."
     yield f"  {explanation.sentence} {loss if fault.leading else 'It stands behind another break.'}"
     yield from _recurrence(findings, list(fault.reasons))
     if standing := review.standing_of(fault):
