@@ -30,6 +30,8 @@ _LACKS = {
     Lack.ONE_REQUEST: "There is a single request, and a break shows only between two. Add the next turn, or ask again.",
     Lack.UNRELATED: "No request shares a cacheable prefix with an earlier one. Add the next turn of one, or ask again.",
     Lack.UNLINKED_USAGE: "There is only usage, and nothing links two calls. Log the requests with `cachetui record`.",
+    Lack.ONLY_SUMS: "There are only sums over many calls. Check a log that has each call.",
+    Lack.MOSTLY_UNLINKED: "Most calls have only usage, and no link to another. Log the requests, or name the sessions.",
 }
 
 
@@ -123,9 +125,7 @@ def _about_clock(findings: Findings, clock: Clock) -> str:
 
 def _limits(review: Review, failed_on: tuple[str, ...]) -> Iterator[str]:
     policy = review.policy
-    if review.findings.has_only_sums:
-        yield "There are only sums over many calls. Check a log that has each call."
-    elif review.lack:
+    if review.lack:
         minimum = min((turn.rules.minimum for turn in review.findings.billed), default=0)
         yield _LACKS[review.lack].format(minimum=minimum)
     if "max_breaks" in failed_on:
@@ -141,7 +141,10 @@ def _limits(review: Review, failed_on: tuple[str, ...]) -> Iterator[str]:
 
 def _outcome(review: Review, failed_on: tuple[str, ...]) -> str:
     turns, loss = review.findings.totals.turns, loss_of(review)
-    if review.lack:
+    if review.lack is Lack.MOSTLY_UNLINKED:
+        judged = sum(map(evidence.is_judged, review.findings.billed))
+        words = f"only {judged:,} of {counted(turns, 'turn')} could be judged"
+    elif review.lack:
         words = f"nothing could be judged in {counted(turns, 'turn')}" if turns else "no turns found"
     else:
         breaks = counted(loss.breaks, "new or worse break" if review.baseline else "avoidable break")
