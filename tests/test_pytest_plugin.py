@@ -91,6 +91,17 @@ def test_a_clock_that_stands_still(prompt_cache):
     )
 
 
+def test_a_wrong_marker_is_named_before_the_test_runs(run):
+    marks = ('alow="clock"', 'max_breaks="2"', "min_hit_rate=80", '"clock"')
+    test = "@pytest.mark.prompt_cache({})\ndef test_{}(prompt_cache):\n    print('It', 'ran')\n"
+    result = run("import pytest\n" + "".join(test.format(mark, number) for number, mark in enumerate(marks)))
+    result.assert_outcomes(errors=4)
+    result.stdout.fnmatch_lines(
+        ["cachetui: *no option alow. It has allow, *", "cachetui: *max_breaks*", "cachetui: *0 to 1*", "*by name*"]
+    )
+    assert not any(words in result.stdout.str() for words in ("TypeError", "It ran"))
+
+
 def test_each_way_to_record_and_to_check(run):
     run(
         AGENT

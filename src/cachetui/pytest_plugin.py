@@ -31,9 +31,13 @@ def prompt_cache(
     """Records the test's LLM calls, and fails it on a cache break that could have been avoided."""
     from cachetui.api.prompt_cache import PromptCache
 
-    nearest_last = reversed(list(request.node.iter_markers("prompt_cache")))
-    options = {name: value for marker in nearest_last for name, value in marker.kwargs.items()}
-    with closing(PromptCache(tmp_path_factory.mktemp("calls"), monkeypatch.setenv, options)) as cache:
+    markers = list(request.node.iter_markers("prompt_cache"))  # the nearest first
+    if any(marker.args for marker in markers):
+        pytest.fail('cachetui: prompt_cache takes its options by name, such as allow="clock"', pytrace=False)
+    options = {name: value for marker in reversed(markers) for name, value in marker.kwargs.items()}
+    with _without_a_traceback():
+        cache = PromptCache(tmp_path_factory.mktemp("calls"), monkeypatch.setenv, options)
+    with closing(cache):
         with _without_a_traceback():
             cache.redirect()
         setattr(request.node, _IN_USE, cache)

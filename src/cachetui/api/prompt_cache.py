@@ -5,10 +5,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from cachetui.analysis.gate.policy import Policy
 from cachetui.api import Analysis, CheckResult, analyze, check
+from cachetui.errors import UsageError
 from cachetui.record.background import BackgroundProxies
 from cachetui.record.environment import base_urls, loopback_exemption, parse_url
 from cachetui.record.log import CallLog, make_folder
+
+_OPTIONS = tuple(check.__kwdefaults__ or ())
 
 
 class PromptCacheWarning(UserWarning):
@@ -19,6 +25,7 @@ class PromptCache:
     """Records calls to `folder`. The `options` are those of `cachetui.check`."""
 
     def __init__(self, folder: Path, set_variable: Callable[[str, str], None], options: dict[str, Any]) -> None:
+        _validate(options)
         make_folder(folder)
         self.folder = folder
         self.is_checked = False
@@ -35,6 +42,7 @@ class PromptCache:
 
     def check(self, **options: Any) -> CheckResult:
         """Of the calls so far, in place of the check at the end of the test. Assert the result."""
+        _validate(options)
         self.is_checked = True
         result = check(self.logs(), **self._options | options)
         for words in result.warnings if result else ():
@@ -53,3 +61,13 @@ class PromptCache:
 
     def close(self) -> None:
         self._proxies.close()
+
+
+def _validate(options: dict[str, Any]) -> None:
+    for name in options:
+        if name not in _OPTIONS:
+            raise UsageError(f"prompt_cache has no option {name}. It has {', '.join(_OPTIONS)}")
+    try:
+        msgspec.convert({name: options[name] for name in options.keys() - {"allow", "baseline"}}, Policy)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"prompt_cache has a wrong option: {error}") from None
