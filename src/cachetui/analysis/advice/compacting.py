@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from math import ceil
-from statistics import median_low
+from statistics import fmean, median_low
 from typing import NamedTuple
 
 from cachetui.analysis.advice.changes import Compact
@@ -15,7 +15,7 @@ from cachetui.providers.rates import Rates
 SUMMARY = 10_000  # tokens, where the log has no compaction of its own
 _MULTIPLES_TRIED = (1, 1.5, 2, 3, 5)
 
-Compactions = dict[str, int]  # by client: the size of the prompt that its own compactions usually came down to
+Compactions = dict[str, int]  # by client: the mean size of the prompts that its own compactions came down to
 
 
 class Outlook(NamedTuple):
@@ -33,7 +33,7 @@ def compactions_of(findings: Findings) -> Compactions:
     for turn in findings.judged:
         if turn.is_compaction and turn.baseline and turn.bill.prompt < turn.baseline.bill.prompt / 2:
             sizes.setdefault(turn.call.client, []).append(turn.bill.prompt)
-    return {client: median_low(each) for client, each in sizes.items()}
+    return {client: round(fmean(each)) for client, each in sizes.items()}
 
 
 def options_to_compact(stream: Stream, compactions: Compactions) -> Iterator[Compact]:
@@ -42,7 +42,7 @@ def options_to_compact(stream: Stream, compactions: Compactions) -> Iterator[Com
         observed = compactions.get(stream.sender.client)
         down_to = observed or median_low(first.bill.prompt for _, first in long) + SUMMARY
         for at in (round(multiple * LEAST_COMPACTED) for multiple in _MULTIPLES_TRIED):
-            if 2 * down_to <= at < max(peak for peak, _ in long):
+            if down_to < at < max(peak for peak, _ in long):
                 yield Compact(at, down_to, bool(observed))
 
 
