@@ -15,6 +15,7 @@ class Program:
     turns: int = 6
     pauses: tuple = (10, 40)  # seconds between turns, drawn from these
     apart: float = 33  # and between the starts of sessions
+    start: float = START
     size: int = 1500  # of a question
     markers: tuple = ("stable", "newest")
     ttl: str | None = None
@@ -73,7 +74,7 @@ class Program:
         for number in range(self.sessions):
             own_rules, late = script.words(9000), 3 * (number > 0 and self.apart < 1 and self.waits_for_the_first)
             head = rules if self.shares_rules else own_rules
-            calls += self._session(script, head, tools, START + number * self.apart + late)
+            calls += self._session(script, head, tools, self.start + number * self.apart + late)
         traffic = Traffic(seed, AutomaticCache() if self.automatic else MarkedCache())
         for now, request, reply, output in sorted(calls, key=lambda call: call[0]):
             traffic.now = now

@@ -1,5 +1,6 @@
 """Advice is followed, the traffic is billed again by the tests' own model, and the saving must be there."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -23,14 +24,17 @@ FAULTS = {
     "a clock, with no markers needed": (replace(AUTOMATIC, clock="turn"), {"fix_cause"}),
     "a clock behind pauses": (Program(clock="turn", sessions=1, pauses=(700, 1500)), {"fix_cause", "ttl_1h"}),
     "a clock and some pauses": (Program(clock="turn", turns=10, pauses=LONG_PAUSES), {"fix_cause", "ttl_1h"}),
-    "a clock in sessions far apart": (replace(ONE_SHOT, clock="session", apart=900, size=200), {"fix_cause", "ttl_1h"}),
+    "a clock in sessions far apart": (replace(ONE_SHOT, clock="session", apart=900, size=100), {"fix_cause", "ttl_1h"}),
     "a clock and no markers": (Program(clock="turn", markers=()), {"fix_cause", "move_markers"}),
+    "no markers, and pauses": (Program(markers=(), turns=10, pauses=(20, 20, 700, 1500)), {"move_markers", "ttl_1h"}),
     "a clock and a stuck marker": (Program(clock="turn", markers=("stable",)), {"fix_cause", "move_markers"}),
     "retrieved text first": (replace(ONE_SHOT, retrieved=8000), {"fix_cause", "move_markers"}),
     "retrieved text first in a chat": (Program(retrieved=3000, sessions=6), {"fix_cause"}),
     "retrieved text first, automatic": (replace(AUTOMATIC, retrieved=8000, sessions=8, turns=1), {"fix_cause"}),
     "a clock and retrieved text": (replace(ONE_SHOT, clock="turn", retrieved=3000), None),
     "a clock and a marked note": (Program(clock="turn", note=True), {"fix_cause"}),
+    "a clock and a window": (Program(clock="turn", window=8, turns=30, sessions=1), {"fix_cause"}),
+    "a clock and a window, automatic": (replace(AUTOMATIC, clock="turn", window=8, turns=30, sessions=1), None),
     "a stuck marker and a note": (Program(markers=("stable",), note=True, turns=10), {"move_markers"}),
     "a clock, and only the end marked": (Program(clock="session", markers=("newest",)), {"fix_cause"}),
     "tools from a set": (Program(shuffles_tools=True, turns=2), {"fix_cause"}),
@@ -59,11 +63,12 @@ FAULTS = {
 def test_the_promised_saving_comes(report, program, kinds, seed):
     before = report(program.run(seed))
     assert kinds in (None, {kind for advice in before["advice"] for kind in advice["kinds"]})
-    for advice in before["advice"]:
+    promised = achieved = 0
+    for advice in before["advice"]:  # a user may stop after any of them
         assert advice["saves_usd"] > 0
-        program = program.following(advice)
-    achieved = before["totals"]["cost_usd"] - report(program.run(seed))["totals"]["cost_usd"]
-    assert sum(advice["saves_usd"] for advice in before["advice"]) == pytest.approx(achieved, rel=0.15)
+        program, promised = program.following(advice), promised + advice["saves_usd"]
+        achieved = before["totals"]["cost_usd"] - report(program.run(seed))["totals"]["cost_usd"]
+        assert promised == pytest.approx(achieved, rel=0.15)
     assert before["plan"]["leaves_usd"] == pytest.approx(before["totals"]["cost_usd"] - achieved, rel=0.15)
 
 
@@ -110,6 +115,16 @@ def test_the_report_says_each_fix_once_and_shows_it(cli, tmp_path):
 def test_a_log_of_a_day_gets_a_figure_for_the_month(report):
     result = report(Program(clock="turn", sessions=3, apart=86_400).run(0))
     assert result["plan"]["leaves_usd_a_month"] == pytest.approx(15 * result["plan"]["leaves_usd"], rel=0.01)
+
+
+@pytest.mark.parametrize(("days", "form"), [(1, r"\d0*|0\.0*\d0?"), (4, r"\d\d0*|\d(\.\d0)?|0\.0*\d\d")])
+def test_the_words_round_the_month_by_the_length_of_the_log(cli, report, tmp_path, days, form):
+    path = Program(clock="turn", sessions=3, apart=days * 86_400).run(0).save(tmp_path / "a.jsonl")
+    [said] = re.findall(
+        rf"At the pace of these {2 * days} d, that saves about \$(\S+) a month", cli("report", path).words
+    )
+    assert re.fullmatch(form, said)
+    assert float(said) == pytest.approx(report(path)["advice"][0]["saves_usd"] * 15 / days, rel=0.35 / days)
 
 
 def test_claude_code_is_told_its_own_setting(report, tmp_path):

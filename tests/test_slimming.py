@@ -116,16 +116,17 @@ WORKERS = {
 def test_the_promised_saving_comes(report, worker, kinds):
     before = report(worker.run())
     assert kinds in (None, {kind for advice in before["advice"] for kind in advice["kinds"]})
-    for advice in before["advice"]:
-        worker = worker.following(advice)
-    achieved = before["totals"]["cost_usd"] - report(worker.run())["totals"]["cost_usd"]
-    assert sum(advice["saves_usd"] for advice in before["advice"]) == pytest.approx(achieved, rel=0.1)
+    promised = 0
+    for advice in before["advice"]:  # a user may stop after any of them
+        worker, promised = worker.following(advice), promised + advice["saves_usd"]
+        achieved = before["totals"]["cost_usd"] - report(worker.run())["totals"]["cost_usd"]
+        assert promised == pytest.approx(achieved, rel=0.1)
 
 
 def test_the_advice_names_the_tools_and_the_largest_result(cli, tmp_path):
     words = cli("report", WORKERS["both"][0].run().save(tmp_path / "a.jsonl")).words
     assert re.search(r"the 12 tools that 120 turns never called: (spare_\d+, ){5}…", words)
-    assert re.search(r"12 passed that, from read\..*Before: read file_\w+, in turn \d+: 1\dk tokens", words)
+    assert re.search(r"12 passed that, from read\..*Before: read file_\w+, at \S+:\d+: 1\dk tokens", words)
 
 
 @pytest.mark.parametrize("sessions", [4, 120])

@@ -1,5 +1,6 @@
 """One explanation for a turn, a cause or a piece of advice. The screen, the report and the check all draw it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from cachetui.analysis.verdict.causes.servers import Evicted
 from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.analysis.verdict.refusals import refusal
-from cachetui.display import dollars
+from cachetui.display import dollars, span
 from cachetui.explain import wording
 from cachetui.explain.call_sites import call_sites
 from cachetui.explain.capacity import in_between
@@ -22,6 +23,7 @@ from cachetui.explain.compaction import past_compaction
 from cachetui.explain.plan import Advice, Plan, plan_of
 
 _SITES_NAMED = 3
+_WEEK = 7 * 86_400  # seconds. A shorter log misses quiet days or busy ones
 
 
 class Remark(NamedTuple):
@@ -79,7 +81,10 @@ def explain_turn(
 def explain_cause(findings: Findings, group: CauseGroup) -> Explanation:
     example, turns = group.example, [*group.turns, *group.behind]
     explanation = explain_turn(findings, example, group.reason, example.verdict.faults, like_turns=turns)
-    return replace(explanation, source=f"Costliest: {explanation.source}") if len(turns) > 1 else explanation
+    if len(turns) == 1:
+        return explanation
+    remarks = (*explanation.remarks, *_help_for_others(plan_of(findings), group))
+    return replace(explanation, source=f"Costliest: {explanation.source}", remarks=remarks)
 
 
 def explain_advice(advice: Advice) -> Explanation:
@@ -94,9 +99,24 @@ def explain_outcome(plan: Plan) -> str | None:
     less = 1 - plan.leaves_usd / plan.spent_usd
     words = f"With all of it, the bill would have been {dollars(plan.leaves_usd)} and not {dollars(plan.spent_usd)}"
     words += f", {less:.0%} less."
-    if month := plan.a_month(plan.leaves_usd):
-        words += f" At this pace that is {dollars(month)} a month, and not {dollars(plan.a_month(plan.spent_usd))}."
+    if month := plan.a_month(plan.saves_usd):
+        about = _rounded(month, digits=2 if plan.span >= _WEEK else 1)
+        words += f" At the pace of these {span(plan.span)}, that saves about {about} a month."
     return words
+
+
+def _rounded(usd: float, digits: int) -> str:
+    amount = float(f"{usd:.{digits}g}")
+    return f"${amount:,.0f}" if amount.is_integer() else dollars(amount)
+
+
+def _help_for_others(plan: Plan, group: CauseGroup) -> Iterator[Remark]:
+    """Where the plan would not have helped the example."""
+    if plan.advice_on(group.example, group.reason):
+        return
+    helped = Counter(advice.title for turn in group.turns if (advice := plan.advice_on(turn, turn.verdict.reasons[0])))
+    for title, count in helped.most_common(1):
+        yield Remark("", f"The advice “{title}” would have helped {count:,} of the other turns.")
 
 
 def _remarks(
@@ -110,10 +130,10 @@ def _remarks(
     if reason.cause is Compacted:
         yield Remark("", past_compaction(findings, turn) or "")
         return
-    its_fix = plan.fix(turn, reason, differences.get(reason))
+    its_fix = plan.fix(turn, reason, differences)
     yield Remark("Fix", its_fix)
     for other in others:
-        more = plan.fix(turn, other, differences.get(other)) if other.avoidable else its_fix
+        more = plan.fix(turn, other, differences) if other.avoidable else its_fix
         place = f", byte {other.byte:,}" if other.byte is not None else ""
         yield Remark(
             "Also",

@@ -2,11 +2,8 @@
 
 from contextlib import suppress
 
-from cachetui.analysis.advice.changes import (
-    Mend,
-    Way,
-)
-from cachetui.analysis.advice.steps import Stream
+from cachetui.analysis.advice.changes import Mend, Way
+from cachetui.analysis.advice.steps import Example
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.diff.inspection import differences_behind
 from cachetui.analysis.diff.patterns import common_ends
@@ -22,17 +19,30 @@ from cachetui.errors import UnreadableError
 from cachetui.explain.recipe import QUOTED, Recipe, listed
 from cachetui.providers.call import TOOLS
 
+_IN_STEPS = {"window": ("old turns", "drop"), "truncated": ("old results", "cut")}
 
-def mending(mend: Mend, stream: Stream, findings: Findings) -> Recipe:
-    turn, reason = stream.examples[mend.fault]
+
+def mending(mend: Mend, example: Example, findings: Findings) -> Recipe:
+    turn, reason = example
     difference = differences_behind(turn, findings.tree, findings.library).get(reason)
+    text = how_to_mend(mend, turn, reason, difference)
     if mend.way is Way.IN_STEPS:
-        what, verb = {"window": ("old turns", "drop"), "truncated": ("old results", "cut")}.get(
-            reason.pattern or "", ("old images", "drop")
-        )
-        text = f"Leave {what} as they are until {mend.amount} are due, and then {verb} those {mend.amount} at once."
         before, after = f"{reason.path} changes each time one is due", f"it changes once in {mend.amount} times"
         return Recipe("fix_cause", text, "the history may grow by that much in between", before, after)
+    assumes = "the prompts hold the same text, at the same times"
+    if mend.way is Way.KEPT:
+        assumes = f"the {tokens(mend.amount)} tokens that were dropped each time stay in the prompt"
+    kind = "warm_first" if reason.cause is Concurrent else "fix_cause"
+    with suppress(UnreadableError):
+        if difference:
+            return Recipe(kind, text, assumes, *_shown(mend, turn, reason, difference, findings))
+    return Recipe(kind, text, assumes)
+
+
+def how_to_mend(mend: Mend, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+    if mend.way is Way.IN_STEPS:
+        what, verb = _IN_STEPS.get(reason.pattern or "", ("old images", "drop"))
+        return f"Leave {what} as they are until {mend.amount} are due, and then {verb} those {mend.amount} at once."
     text = fix(turn, reason, difference)
     if mend.way is Way.KEPT and reason.pattern == "edited":
         text = f"Leave {reason.path} as it was first sent, and add what is new to the newest message, where it stays."
@@ -49,14 +59,7 @@ def mending(mend: Mend, stream: Stream, findings: Findings) -> Recipe:
         text = f"Keep the block at {reason.path} in later requests."
     if mend.adds_a_marker and "with a marker" not in text:
         text += f" Put {marker_name(turn)} at the end of the text that such requests share."
-    assumes = "the prompts hold the same text, at the same times"
-    if mend.way is Way.KEPT:
-        assumes = f"the {tokens(mend.amount)} tokens that were dropped each time stay in the prompt"
-    kind = "warm_first" if reason.cause is Concurrent else "fix_cause"
-    with suppress(UnreadableError):
-        if difference:
-            return Recipe(kind, text, assumes, *_shown(mend, turn, reason, difference, findings))
-    return Recipe(kind, text, assumes)
+    return text
 
 
 def _shown(mend: Mend, turn: Turn, reason: Reason, difference: Difference, findings: Findings) -> tuple[str, str]:

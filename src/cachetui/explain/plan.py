@@ -1,23 +1,27 @@
-"""One ranked plan. A cause's fix is its part of the plan, so the two never disagree."""
+"""One plan, to be followed from the top. A turn's fix is its part of the plan, so the two never disagree."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from cachetui.analysis.advice import run_experiments
-from cachetui.analysis.advice.changes import Change, Lifetime, Markers, Mend
-from cachetui.analysis.advice.search import Trial
+from cachetui.analysis.advice.changes import Change, Lifetime, Mend
+from cachetui.analysis.advice.ranking import Piece, Ranked
+from cachetui.analysis.advice.search import NO_GAIN
+from cachetui.analysis.advice.steps import Stream
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.diff.inspection import differences_behind
 from cachetui.analysis.summary.findings import Findings
-from cachetui.analysis.summary.groups import CauseGroup, Key, key_of
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
-from cachetui.analysis.verdict.causes import MARKER_FAULTS, Compacted, Expired, fix
+from cachetui.analysis.verdict.causes import fix
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import dollars
-from cachetui.explain.recipes import recipe
-from cachetui.providers.call import HOUR
+from cachetui.explain.audience import audience
+from cachetui.explain.recipes import example_of, recipe
+from cachetui.explain.remedy import Remedy
 
 _DAY, _MONTH = 86_400, 30 * 86_400  # seconds
 
@@ -25,11 +29,11 @@ _DAY, _MONTH = 86_400, 30 * 86_400  # seconds
 class Advice(NamedTuple):
     title: str
     kinds: tuple[str, ...]  # several, if they pay only together
-    saves_usd: float
+    saves_usd: float  # on the bill that the advice before it leaves
     text: str
     assumes: str
     examples: tuple[tuple[str, str], ...]  # before and after
-    needs: tuple[int, ...] = ()  # the indices of earlier advice without which it saves less
+    needs: tuple[int, ...]  # the indices of earlier advice without which it saves less
 
     @property
     def kind(self) -> str:
@@ -38,27 +42,34 @@ class Advice(NamedTuple):
 
 @dataclass(frozen=True, repr=False)  # Textual takes the repr of all that a worker is given, on each key press
 class Plan:
-    items: list[Advice]  # by money saved
+    items: list[Advice]
     spent_usd: float | None
     span: float  # seconds from the first turn to the last
-    fixes: dict[tuple[Key, int], Advice | str]  # by cause and conversation: the advice, or why there is none
+    remedies: Mapping[int, list[Remedy]]  # by conversation: the advice, and then what would not have paid
+
+    @property
+    def saves_usd(self) -> float:
+        return sum(item.saves_usd for item in self.items)
 
     @property
     def leaves_usd(self) -> float | None:
-        return None if self.spent_usd is None else self.spent_usd - sum(item.saves_usd for item in self.items)
+        return None if self.spent_usd is None else self.spent_usd - self.saves_usd
 
     def a_month(self, usd: float | None) -> float | None:
         """At the log's pace, if it covers a day."""
         return usd * _MONTH / self.span if usd is not None and self.span >= _DAY else None
 
     def advice_on(self, turn: Turn, reason: Reason) -> Advice | None:
-        found = self.fixes.get((key_of(reason), turn.conversation.first))
-        return found if isinstance(found, Advice) else None
+        remedy = self._remedy(turn, reason)
+        return self.items[remedy.position] if remedy and remedy.position is not None else None
 
-    def fix(self, turn: Turn, reason: Reason, difference: Difference | None) -> str:
-        """Where no experiment covers it, the cause's usual fix."""
-        found = self.fixes.get((key_of(reason), turn.conversation.first))
-        return found.text if isinstance(found, Advice) else found or fix(turn, reason, difference)
+    def fix(self, turn: Turn, reason: Reason, differences: Mapping[Reason, Difference]) -> str:
+        """Where no experiment would have helped the turn, its cause's usual fix."""
+        remedy = self._remedy(turn, reason)
+        return remedy.text_for(turn, differences) if remedy else fix(turn, reason, differences.get(reason))
+
+    def _remedy(self, turn: Turn, reason: Reason) -> Remedy | None:
+        return next((each for each in self.remedies.get(turn.conversation.first, ()) if each.helps(turn, reason)), None)
 
 
 NO_PLAN = Plan([], None, 0, {})
@@ -72,70 +83,75 @@ def plan_of(findings: Findings) -> Plan:
 
 
 def fix_for(findings: Findings, group: CauseGroup) -> str:
-    difference = differences_behind(group.example, findings.tree, findings.library).get(group.reason)
-    return plan_of(findings).fix(group.example, group.reason, difference)
+    differences = differences_behind(group.example, findings.tree, findings.library)
+    return plan_of(findings).fix(group.example, group.reason, differences)
 
 
 def _plan(findings: Findings) -> Plan:
-    taken, declined = run_experiments(findings)
-    items = [_advice(trial, findings) for trial in taken]
-    fixes: dict[tuple[Key, int], Advice | str] = {}
-    for trial in declined:
-        fixes |= dict.fromkeys(_covered(trial), _why_not(trial, findings))
-    for trial, item in zip(reversed(taken), reversed(items), strict=True):
-        fixes |= dict.fromkeys(_covered(trial), item)
-    times = [turn.call.started for turn in (*findings.billed[:1], *findings.billed[-1:]) if turn.call.started]
-    return Plan(items, findings.totals.cost_usd, times[-1] - times[0] if times else 0, fixes)
+    streams, taken, declined = run_experiments(findings)
+    items: list[Advice] = []
+    remedies: dict[int, list[Remedy]] = defaultdict(list)
+
+    def offer(remedy: Remedy, to: Iterable[Stream]) -> None:
+        for steps in (steps for stream in to for steps in stream.conversations):
+            remedies[steps[0].turn.conversation.first].append(remedy)
+
+    for piece in taken:
+        advice, remedy = _worded(piece, items, streams, findings)
+        items.append(advice)
+        offer(remedy, piece.streams)
+    for trials in declined:
+        offer(_why_not(trials), (trial.stream for trial in trials))
+    return Plan(items, findings.totals.cost_usd, _span(findings), remedies)
 
 
-def _advice(trial: Trial, findings: Findings) -> Advice:
-    recipes = [recipe(change, trial.streams, findings) for change in trial.changes]
-    text = " ".join(dict.fromkeys(each.text for each in recipes))
-    if len(recipes) > 1:
-        text += " These pay only together."
-    if not (trial.streams[0].is_all or all(isinstance(change, Mend) for change in trial.changes)):
-        like = ", ".join(str(stream.first.number) for stream in trial.streams[:3])
-        text += f" This is for requests like turn {like}{' and others' if trial.streams[3:] else ''}."
-    titles = (_title(change, each.kind, trial) for change, each in zip(trial.changes, recipes, strict=True))
-    return Advice(
-        " + ".join(dict.fromkeys(titles)),
-        tuple(each.kind for each in recipes),
-        trial.saves,
-        text,
-        "; ".join(dict.fromkeys(each.assumes for each in recipes)),
-        tuple((each.before, each.after) for each in recipes if each.before),
+def _span(findings: Findings) -> float:
+    """The dates on which cassettes were recorded are no pace."""
+    ends = (*findings.billed[:1], *findings.billed[-1:])
+    times = [turn.call.started for turn in ends if turn.call.started and not turn.call.scope]
+    return times[-1] - times[0] if times else 0
+
+
+def _worded(piece: Ranked, above: list[Advice], streams: list[Stream], findings: Findings) -> tuple[Advice, Remedy]:
+    recipes = {change: recipe(change, piece.streams, findings) for change in piece.changes}
+    examples = {mend: example_of(mend, piece.streams, findings) for mend in piece.changes if isinstance(mend, Mend)}
+    remarks = (
+        "These pay only together." if len(recipes) > 1 else "",
+        audience(piece.streams, streams, findings) if len(examples) < len(recipes) else "",  # a fault names its own
+        _what_comes_first(piece, above),
     )
+    texts = {change: each.text for change, each in recipes.items()}
+    remedy = Remedy(texts, examples, tuple(filter(None, remarks)), len(above))
+    advice = Advice(
+        " + ".join(dict.fromkeys(_title(change, each.kind, piece) for change, each in recipes.items())),
+        tuple(each.kind for each in recipes.values()),
+        piece.saves,
+        remedy.text,
+        "; ".join(dict.fromkeys(each.assumes for each in recipes.values())),
+        tuple((each.before, each.after) for each in recipes.values() if each.before),
+        piece.needs,
+    )
+    return advice, remedy
 
 
-def _title(change: Change, kind: str, trial: Trial) -> str:
+def _title(change: Change, kind: str, piece: Ranked) -> str:
     if isinstance(change, Mend) and kind == "fix_cause":
-        return f"fix {trial.streams[0].examples[change.fault].reason.label}"
+        return f"fix {piece.streams[0].examples[change.fault].reason.label}"
     return kind.replace("_", " ")
 
 
-def _why_not(trial: Trial, findings: Findings) -> str:
-    [change] = trial.changes
+def _what_comes_first(piece: Ranked, above: Sequence[Advice]) -> str:
+    if not piece.needs:
+        return ""
+    titles = " and ".join(dict.fromkeys(f"“{above[index].title}”" for index in piece.needs))
+    if piece.alone < -NO_GAIN:
+        return f"Follow the advice {titles} first: alone, this adds {dollars(-piece.alone)} to the bill."
+    alone = f"only {dollars(piece.alone)}" if piece.alone > NO_GAIN else "nothing"
+    return f"The saving counts on the advice {titles}: alone, this saves {alone}."
+
+
+def _why_not(trials: Piece) -> Remedy:
+    [change], saves = trials[0].changes, sum(trial.saves for trial in trials)
     fix = "The 1-hour lifetime" if isinstance(change, Lifetime) else "Keeping the prompt steady"
-    balance = f"{dollars(-trial.saves)} more than it saves" if trial.saves < 0 else "about as much as it saves"
-    return f"None pays here. {fix} would cost {balance}."
-
-
-def _covered(trial: Trial) -> Iterator[tuple[Key, int]]:
-    """The causes that a trial bears on, in each conversation that has them."""
-    for turn in (turn for stream in trial.streams for turn in stream.judged):
-        for reason in turn.verdict.reasons:
-            if reason.cause is not Compacted and any(_bears_on(change, reason) for change in trial.changes):
-                yield key_of(reason), turn.conversation.first
-
-
-def _bears_on(change: Change, reason: Reason) -> bool:
-    match change:
-        case Mend():
-            return change.fault == key_of(reason)
-        case Markers.NONE:
-            return reason.cause in MARKER_FAULTS or reason.cause is Expired or bool(reason.pattern)
-        case Markers():
-            return reason.cause in MARKER_FAULTS
-        case Lifetime():
-            return reason.cause is Expired and (change.seconds == HOUR or change.pings > 0)
-    return False
+    balance = f"{dollars(-saves)} more than it saves" if saves < 0 else "about as much as it saves"
+    return Remedy({change: f"None pays here. {fix} would cost {balance}."}, {})

@@ -12,7 +12,7 @@ from cachetui.analysis.advice.changes import (
     Markers,
     Mend,
 )
-from cachetui.analysis.advice.steps import Stream
+from cachetui.analysis.advice.steps import Example, Stream
 from cachetui.analysis.diff.texts import Texts
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.turn import Turn
@@ -32,7 +32,7 @@ def recipe(change: Change, streams: tuple[Stream, ...], findings: Findings) -> R
     stream = streams[0]
     match change:
         case Mend():
-            return mending(change, stream, findings)
+            return mending(change, example_of(change, streams, findings), findings)
         case Markers():
             return _markers(change, stream, findings)
         case Lifetime():
@@ -43,6 +43,16 @@ def recipe(change: Change, streams: tuple[Stream, ...], findings: Findings) -> R
             return dropping_tools(streams, findings)
         case CapResults():
             return capping_results(streams, findings)
+
+
+def example_of(mend: Mend, streams: tuple[Stream, ...], findings: Findings) -> Example:
+    """The turn that its cause shows, if the same words fit it."""
+    usual = streams[0].examples[mend.fault]
+    group = next((group for group in findings.causes if group.key == mend.fault), None)
+    faulty = (step.turn for stream in streams for step in stream.faulty)
+    if group and group.example.continues == usual.turn.continues and group.example in faulty:
+        return Example(group.example, group.reason)
+    return usual
 
 
 def _markers(markers: Markers, stream: Stream, findings: Findings) -> Recipe:

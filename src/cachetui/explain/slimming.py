@@ -48,7 +48,7 @@ def capping_results(streams: tuple[Stream, ...], findings: Findings) -> Recipe:
     text = f"Keep tool results under {RESULT_CAP:,} tokens: {len(results):,} passed that, from {tools}. {how}"
     largest = max(results, key=lambda share: share.tokens)
     name = shorten(call_in_short(_named(largest, Contents(findings.library))), 2 * QUOTED)
-    before = f"{name}, in turn {largest.turn.number:,}: {tokens(largest.tokens)} tokens"
+    before = f"{name}, at {findings.address_of(largest.turn)}: {tokens(largest.tokens)} tokens"
     assumes = "the part that is kept is enough, so that the rest is not asked for"
     return Recipe("cap_results", text, assumes, before, f"{tokens(RESULT_CAP)} tokens")
 

@@ -1,53 +1,48 @@
 """Advice is an experiment: a change to the logged traffic, whose saving comes from billing that traffic again.
 
-`steps` boils each turn down to what a change can act on, `rebilling` bills steps under a set of `changes`, and
-`search` finds, among the `options`, the set that pays best for each stream of requests.
+`steps` boils each turn down to what a change can act on, `rebilling` bills steps under a set of `changes`, `search`
+finds, among the `options`, the set that pays best for each stream of requests, and `ranking` makes one list of them.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from cachetui.analysis.advice.changes import Change, Lifetime, Mend
+from cachetui.analysis.advice.changes import Change, Lifetime
 from cachetui.analysis.advice.compacting import compactions_of
+from cachetui.analysis.advice.ranking import Piece, Ranked, ranked
 from cachetui.analysis.advice.search import Search, Trial
 from cachetui.analysis.advice.slimming import options_to_slim
-from cachetui.analysis.advice.steps import streams_of
+from cachetui.analysis.advice.steps import Stream, streams_of
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.thresholds import WORTH_SAYING
 
 
 class Experiments(NamedTuple):
-    taken: list[Trial]  # by money saved. Each saving is on the bill that the others leave, so they add up
-    declined: list[Trial]  # they would not have paid
+    streams: list[Stream]
+    taken: list[Ranked]  # in the order in which to follow them
+    declined: list[Piece]  # they would not have paid
 
 
 def run_experiments(findings: Findings) -> Experiments:
-    taken: list[Trial] = []
-    declined: list[Trial] = []
-    compactions = compactions_of(findings)
-    for stream in streams_of(findings):
-        search = Search(stream, compactions, list(options_to_slim(stream, findings)))
-        taken += search.taken()
-        if not stream.sender.client:  # a coding agent's usual fixes are none of those tried
-            declined += search.declined()
-    floor = WORTH_SAYING * (findings.totals.cost_usd or 0)
-    worthwhile = [trial for trial in _merged(taken) if trial.saves > floor or isinstance(trial.changes[0], Mend)]
-    return Experiments(sorted(worthwhile, key=lambda trial: -trial.saves), _merged(declined))
+    compactions, streams = compactions_of(findings), streams_of(findings)
+    searches = {stream: Search(stream, compactions, list(options_to_slim(stream, findings))) for stream in streams}
+    taken = _merged(trial for search in searches.values() for trial in search.taken())
+    programs = (stream for stream in streams if not stream.sender.client)  # an agent's usual fixes are not tried
+    declined = _merged(trial for stream in programs for trial in searches[stream].declined())
+    return Experiments(streams, ranked(taken, searches, WORTH_SAYING * (findings.totals.cost_usd or 0)), declined)
 
 
-def _merged(trials: list[Trial]) -> list[Trial]:
+def _merged(trials: Iterable[Trial]) -> list[Piece]:
     """The same changes to several streams of one sender are one piece of advice."""
     alike: dict[tuple[tuple[Change, ...], object], list[Trial]] = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: -abs(trial.saves)):
         alike[trial.changes, _whose(trial)].append(trial)
-    return [
-        Trial(changes, sum(trial.saves for trial in each), tuple(trial.streams[0] for trial in each))
-        for (changes, _), each in alike.items()
-    ]
+    return list(map(tuple, alike.values()))
 
 
 def _whose(trial: Trial) -> object:
     """A coding agent's user does the same on any model, and for subagents too, unless they have a setting for it."""
-    sender = trial.streams[0].sender
+    sender = trial.stream.sender
     has_a_setting = any(isinstance(change, Lifetime) for change in trial.changes)
     return (sender.client, has_a_setting and sender.is_side) if sender.client else sender

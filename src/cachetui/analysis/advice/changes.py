@@ -38,6 +38,11 @@ class Lifetime:
     seconds: int
     pings: int = 0  # keep-alive reads after each request, at most
 
+    @property
+    def bridges(self) -> int:
+        """The longest pause that an entry outlasts."""
+        return self.seconds + self.pings * PING_EVERY
+
 
 @dataclass(frozen=True)
 class Compact:

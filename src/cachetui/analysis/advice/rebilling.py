@@ -9,6 +9,7 @@ from cachetui.analysis.advice.history import History
 from cachetui.analysis.advice.steps import Step, Stream, read_with
 from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.verdict.causes import MarkerIgnored
+from cachetui.analysis.verdict.causes.changes import MessagesChanged
 from cachetui.providers.call import HOUR, Usage
 
 
@@ -115,13 +116,21 @@ class Rebilling:
             reads_its_history = turn.continues and read == step.reusable
             read = max(0, read - self._behind + (extra if reads_its_history else 0))
         is_within_reach = not step.is_far_behind or self._markers is Markers.PREVIOUS
-        if not (baseline and is_clear and is_within_reach and step.reusable > turn.bill.read):
+        if not (baseline and step.reusable > turn.bill.read):
             return read
         lifetime = self._lifetime or baseline.lifetime or turn.rules.lifetime or turn.rules.fades_after or step.gap
+        if not (is_clear and is_within_reach):
+            is_freed = step.preamble and step.gap <= lifetime and self._frees_the_preamble(step)
+            return max(read, step.preamble - self._behind) if is_freed else read
         if step.gap <= lifetime:
             return max(read, self._left_by(step, baseline.cached, extra))
         is_kept_warm = step.stable_gap <= lifetime and self._marks_stable and turn.continues
         return max(read, step.stable) if is_kept_warm else read
+
+    def _frees_the_preamble(self, step: Step) -> bool:
+        """Then it is read, even though the history still breaks."""
+        is_mended = all(fault in self._mends or fault[0] == MessagesChanged.name for fault in step.faults)
+        return is_mended and (self._marks_stable or not step.turn.rules.markers)
 
     def _left_by(self, step: Step, baseline_cached: int, extra: int) -> int:
         """Of what it could reuse, what its baseline would have left in the cache."""

@@ -15,13 +15,13 @@ from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.thresholds import GROWTH_ERROR, WORTH_SAYING
 from cachetui.providers.call import HOUR, SHORT
 
-_NO_GAIN = 1e-9  # US dollars
+NO_GAIN = 1e-9  # US dollars
 
 
 class Trial(NamedTuple):
     changes: tuple[Change, ...]  # several, if they pay only together
     saves: float
-    streams: tuple[Stream, ...]
+    stream: Stream
 
 
 class Search:
@@ -29,13 +29,14 @@ class Search:
         self._stream = stream
         self._batches = batches_of(stream)
         self._costs: dict[tuple[int, Hashable], float] = {}
+        self._totals: dict[Policy, float] = {}
         self._mends = [self._best_way(fault) for fault in costliest_faults(stream)]
         self._lifetimes = list(lifetimes_to_try(stream))
         self._best = self._cheapest()
+        for change in slimmings:  # first, since the best size to compact at depends on how fast prompts grow
+            self._best = self._better(self._best, [*self._best, change])
         options = ([*self._best, compact] for compact in options_to_compact(stream, compactions))
         self._best = self._better(self._best, min(options, key=self._cost, default=self._best))
-        for change in slimmings:
-            self._best = self._better(self._best, [*self._best, change])
 
     def taken(self) -> Iterator[Trial]:
         """Each time, the fewest changes that pay on their own; mends come first."""
@@ -43,10 +44,10 @@ class Search:
         left = self._best
         while left:
             for count in range(1, min(len(left), 3) + 1):
-                if paying := [each for each in combinations(left, count) if self._gain(done, each) > _NO_GAIN]:
+                if paying := [each for each in combinations(left, count) if self.gain(done, each) > NO_GAIN]:
                     break
-            changes = max(paying or [tuple(left)], key=lambda each: (isinstance(each[0], Mend), self._gain(done, each)))
-            yield Trial(changes, self._gain(done, changes), (self._stream,))
+            changes = max(paying or [tuple(left)], key=lambda each: (isinstance(each[0], Mend), self.gain(done, each)))
+            yield Trial(changes, self.gain(done, changes), self._stream)
             done, left = [*done, *changes], [change for change in left if change not in changes]
 
     def declined(self) -> Iterator[Trial]:
@@ -57,7 +58,10 @@ class Search:
         usual: list[Change] = [*unmended, *lifetimes]
         for change in usual:
             together = [mend for mend in unmended if change in unmended and self._go_together(change, mend)]
-            yield Trial((change,), self._gain(self._best, together or [change]), (self._stream,))
+            yield Trial((change,), self.gain(self._best, together or [change]), self._stream)
+
+    def gain(self, done: Sequence[Change], changes: Sequence[Change]) -> float:
+        return self._cost(done) - self._cost([*done, *changes])
 
     def _cheapest(self) -> list[Change]:
         """With every fault mended, the best markers and lifetime. Then, without all that does not pull its weight."""
@@ -75,7 +79,7 @@ class Search:
             best = without if self._cost(without) - self._cost(best) < self._margin(change, best) else best
         for mend in self._mends:  # those that pay only together, and not even so
             without = [other for other in best if not self._go_together(mend, other)]
-            best = without if self._cost(without) - self._cost(best) < _NO_GAIN else best
+            best = without if self._cost(without) - self._cost(best) < NO_GAIN else best
         return best
 
     def _at_stake_in_pauses(self) -> float:
@@ -87,10 +91,10 @@ class Search:
         if not isinstance(change, Mend):
             return WORTH_SAYING * self._cost(policy)
         if change.way is Way.AS_IT_IS:
-            return _NO_GAIN
+            return NO_GAIN
         faulty = (step for step in self._stream.faulty if change.fault in step.faults)
         losses = (step.turn.lost_usd or 0 for step in faulty if step.gap <= SHORT)
-        return max(_NO_GAIN, GROWTH_ERROR * sum(losses))
+        return max(NO_GAIN, GROWTH_ERROR * sum(losses))
 
     def _go_together(self, one: Change, other: Change) -> bool:
         if not (isinstance(one, Mend) and isinstance(other, Mend)):
@@ -105,12 +109,15 @@ class Search:
         """A rival has to win by more than the replay's own error."""
         return self._cost(rival) < (1 - WORTH_SAYING) * self._cost(known)
 
-    def _gain(self, done: Sequence[Change], changes: Sequence[Change]) -> float:
-        return self._cost(done) - self._cost([*done, *changes])
-
     def _cost(self, changes: Sequence[Change]) -> float:
+        policy = Policy.of(changes)
+        if policy not in self._totals:
+            self._totals[policy] = self._bill(policy)
+        return self._totals[policy]
+
+    def _bill(self, policy: Policy) -> float:
         """A batch is billed again only if the policy has a new effect on it."""
-        policy, total = Policy.of(changes), 0.0
+        total = 0.0
         for index, batch in enumerate(self._batches):
             billing = Rebilling(self._stream, self._as_it_bears(policy, batch))
             key = index, billing.effect_on(batch.faults)

@@ -14,6 +14,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import Key, key_of
 from cachetui.analysis.turn import Conversation, Turn
 from cachetui.analysis.verdict.causes import MARKER_FAULTS, Expired, LookbackExceeded, MarkerIgnored
+from cachetui.analysis.verdict.causes.changes import MessagesChanged
 from cachetui.analysis.verdict.excuses import LAPSED, UNMARKED
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.providers.call import MESSAGES, SHORT
@@ -34,6 +35,7 @@ class Step(Struct, gc=False):
     is_far_behind: bool = False  # its baseline's entry, for the lookback
     dropped: int = 0  # tokens of its baseline that it no longer has
     added: int = 0  # tokens that its tools and system prompt have gained
+    preamble: int = 0  # tokens of its tools and system prompt, if it has a fault there and one in its history
     stable: int = 0  # the tokens at its front that other conversations have too
     stable_gap: float = inf  # seconds since any of them was last sent
     next_gap: float = inf  # seconds until its conversation goes on
@@ -60,7 +62,6 @@ class Stream:
     conversations: list[list[Step]] = field(default_factory=list)
     examples: dict[Key, Example] = field(default_factory=dict)  # of each fault: the turn that lost most
     stable: int = 0  # the usual size of the text that its conversations share
-    is_all: bool = False  # of its sender's requests
     idle_tools: list[Share] = field(default_factory=list)
     large_results: list[Share] = field(default_factory=list)
 
@@ -76,10 +77,6 @@ class Stream:
     def faulty(self) -> list[Step]:
         return [step for step in self.steps if step.faults]
 
-    @cached_property
-    def judged(self) -> list[Turn]:
-        return [step.turn for step in self.steps if step.turn.verdict.reasons]
-
     @property
     def marks_its_preamble(self) -> bool:
         prompt = self.first.prompt
@@ -87,10 +84,10 @@ class Stream:
 
 
 def streams_of(findings: Findings) -> list[Stream]:
-    """Of the turns that have a price."""
+    """Of the turns that have a price. A stream has one cache."""
     steps = _steps(findings)
-    sizes = Counter(step.turn.kind for step in steps)
-    streams: dict[tuple[Sender, int], Stream] = {}
+    sizes = Counter((step.turn.call.scope, step.turn.kind) for step in steps)
+    streams: dict[tuple[Sender, int, int], Stream] = {}
     conversations: dict[Conversation, list[Step]] = defaultdict(list)
     for step in steps:
         conversations[step.turn.conversation].append(step)
@@ -98,19 +95,18 @@ def streams_of(findings: Findings) -> list[Stream]:
         turn = its_steps[0].turn
         client, rules = turn.call.client, turn.rules
         sender = Sender(client, bool(client) and conversation.is_side, rules.markers, rules.marks_the_end)
-        kind = turn.kind if not client and sizes[turn.kind] > 1 else 0  # requests of no kind are taken together
-        stream = streams.get((sender, kind)) or streams.setdefault((sender, kind), Stream(sender))
+        is_of_a_kind = not client and sizes[turn.call.scope, turn.kind] > 1  # all others are taken together
+        key = sender, turn.call.scope, turn.kind if is_of_a_kind else 0
+        stream = streams.get(key) or streams.setdefault(key, Stream(sender))
         stream.conversations.append(its_steps)
-    senders = Counter(sender for sender, _ in streams)
     for stream in streams.values():
-        stream.is_all = senders[stream.sender] == 1
         _sum_up(stream)
     return list(streams.values())
 
 
 def _steps(findings: Findings) -> list[Step]:
     steps: dict[int, Step] = {}
-    last_sent: dict[tuple[int, str], float] = {}
+    last_sent: dict[tuple[int, int, str], float] = {}
     for turn in findings.billed:
         if turn.rates is None or turn.bill.summed:
             continue
@@ -123,7 +119,7 @@ def _steps(findings: Findings) -> list[Step]:
         if earlier := steps.get(baseline.id) if baseline and turn.continues else None:
             earlier.next_gap = min(earlier.next_gap, gap)
         if turn.prompt:
-            kind = turn.kind, turn.prompt.head.model
+            kind = turn.call.scope, turn.kind, turn.prompt.head.model
             step.stable_gap = (now or 0) - last_sent.get(kind, -inf)
             step.stable = earlier.stable if earlier else 0 if turn.continues else step.reusable
             last_sent[kind] = now or 0
@@ -146,6 +142,8 @@ def _note_verdict(step: Step) -> None:
         step.dropped = max(0, baseline.bill.prompt - step.reusable - excused.get("rounding", 0))
         grown = turn.prompt.head.weights[MESSAGES] - baseline.prompt.head.weights[MESSAGES]
         step.added = max(0, grown * turn.bill.prompt // turn.prompt.weight)
+        if {cause == MessagesChanged.name for cause, _, _ in step.faults} == {True, False} and not step.is_stuck:
+            step.preamble = min(step.reusable, turn.prompt.head.weights[MESSAGES] * step.size // turn.prompt.weight)
 
 
 def _is_mendable(reason: Reason) -> bool:
