@@ -11,11 +11,13 @@ from cachetui.analysis.turn import Conversation, Turn
 from cachetui.display import shorten
 from cachetui.errors import UnreadableError
 from cachetui.ingest.library import Library
+from cachetui.ingest.tags import Tags
 from cachetui.providers.call import MESSAGES, SYSTEM
 
 _REMINDER = re.compile(r"\s*<system-reminder>")
 _TAG = re.compile(r"</?[\w-]+>")
 _LENGTH = 120
+_WHAT = ("agent", "workflow", "function", "trace_name", "feature", "service")
 
 
 class Title(NamedTuple):
@@ -35,8 +37,16 @@ def title_of(conversation: Conversation, findings: Findings) -> Title:
             if lineage.agent == lineage.key:  # it shares its parent's file, and that label
                 name = "subagent" if first.call.id else "side call"
         name = name or _from_prompt(first, tree, library)
+    name = name or _from_tags(library.tags(first.call.tags), first.call.route.model)
     name = shorten(_TAG.sub(" ", name[: 8 * _LENGTH]), _LENGTH) or first.call.route.model or conversation.id
     return Title(name, "" if conversation.is_side else project)
+
+
+def _from_tags(tags: Tags, model: str) -> str:
+    """What made the calls, and for whom. A session comes last, as its id may be long."""
+    what = next((tags[name] for name in _WHAT if name in tags), "")
+    whose = [tags[name] for name in ("user", "session") if name in tags] or [tags.get("span", model)]
+    return " · ".join(filter(None, (what, *whose)))
 
 
 def _from_prompt(turn: Turn, tree: Tree, library: Library) -> str:
