@@ -54,7 +54,7 @@ def screen(options, work):
             [terminal.press_when_quiet("[", "against turn") for _ in range(100)],
         )
         terminal.press("1<")
-        moves = [terminal.press_when_quiet(key, r"\d:00–\d") for key in "<" * 20 + ">" * 20]
+        moves = [terminal.press_when_quiet(key, r"\d turns") for key in "<>" * 20]
         percentile("The same, along the timeline", moves)
         terminal.press("F")
         agent, appended = Agent(Traffic(4)), []

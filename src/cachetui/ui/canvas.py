@@ -47,9 +47,16 @@ class Bar(Widget):
     def __init__(self, draw: Callable[[int], Text], background: str | None = None, id: str | None = None) -> None:
         super().__init__(id=id)
         self._draw, self._background = draw, background
+        self._shown = Text()
+
+    def update(self) -> None:
+        """Repaints only if it has changed."""
+        if self.size.width and self._draw(self.size.width) != self._shown:
+            self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        return painter_of(self).strip(self._draw(self.size.width), self.size.width, self._background)
+        self._shown = self._draw(self.size.width)
+        return painter_of(self).strip(self._shown, self.size.width, self._background)
 
 
 class RowList(ScrollView, can_focus=True):
@@ -103,7 +110,7 @@ class RowList(ScrollView, can_focus=True):
     def _measure(self) -> None:
         """It scrolls by rows, and as far as brings the last one into view."""
         top = self._top_for(self.count - 1)
-        self.virtual_size = Size(0, top + self.size.height if top else self.count)
+        self.virtual_size = Size(0, top + self.size.height if top else 0)  # each change lays the screen out anew
 
     def _top_for(self, last: int) -> int:
         """The first row in view when that one is at the bottom."""

@@ -43,6 +43,14 @@ class ConversationList(RowList):
         cursor = 0 if index is None else index + 1
         self.set_count(scene.listing.count + 1, None if cursor == self.cursor else cursor)
 
+    def stand_at(self, turn: Turn | None) -> None:
+        before, self.as_of = self.as_of, turn
+        marked = {each.conversation for each in (before, turn) if each}
+        if len(marked) > 1 and any(entry.value in marked for entry, _, _ in self._drawn.values()):
+            self.refresh()
+        elif not self._clock:
+            self.tick()
+
     def tick(self) -> None:
         """Repaints only if a countdown has moved: most of the time, all have run out."""
         if any(self._state(entry, width) != shown for entry, width, shown in self._drawn.values()):

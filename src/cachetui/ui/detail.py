@@ -86,15 +86,19 @@ class Detail(RowList):
         if view and self.view and _part_of(view) != _part_of(self.view):
             self._flipped = frozenset()
         self.view = view and replace(view, width=max(20, self.size.width - 3), flipped=self._flipped, plan=self._plan)
-        if view and not self._planning and self._needs_a_plan(view):
-            self._planning = True
-            self._work_out_plan(view.findings)
+        if view and self._needs_a_plan(view):
+            self.plan(view.findings)
         if self.view and self.size.width and self.tab not in self._building:
             self._building.add(self.tab)
             self._build(self.tab, self.view)
 
+    def plan(self, findings: Findings) -> None:
+        if findings.judged and not self._planning:
+            self._planning = True
+            self._work_out_plan(findings)
+
     def _needs_a_plan(self, view: View) -> bool:
-        """It takes as long as the log is. So it is made only for a fix on show, and not for a few more turns."""
+        """It takes as long as the log is. So it is renewed only for a fix on show, and not for a few more turns."""
         if self.tab != "Why" or not (view.turn and view.turn.is_break):
             return False
         causes, turns = self._planned

@@ -1,6 +1,6 @@
 """The line of key hints. Their keys and words are those of the bindings."""
 
-from collections.abc import Collection
+from functools import lru_cache
 
 from rich.text import Text
 from textual.keys import format_key
@@ -18,7 +18,8 @@ _THEN = ("down", "breaks-only", "order", "zoom-in", "pin", "copy", "zoom", "next
 _ALWAYS = ("help", "quit")
 
 
-def footer(pane: str, idle: Collection[str], width: int) -> Text:
+@lru_cache(maxsize=8)
+def footer(pane: str, idle: frozenset[str], width: int) -> Text:
     """As many as fit, but for those that are `idle` just now."""
     text, always = Text(), Text().join(map(_hint, _ALWAYS))
     for id in dict.fromkeys((*_FIRST.get(pane, ()), *_FIRST["turns"], *_THEN)):

@@ -63,6 +63,7 @@ class Panes(Screen[None]):
         self._thinning: Thinning | None = None
         self._following = clock is not None
         self._steered = False  # the user has chosen a turn
+        self._bars: list[Bar] = []
         self._seen = 0
         self._reading: Reading | None = None
         self._pinned: Turn | None = None
@@ -85,6 +86,9 @@ class Panes(Screen[None]):
         yield self._filter_box
         yield Bar(self._draw_footer, "surface", id="hints")
 
+    def on_mount(self) -> None:
+        self._bars = list(self.query(Bar))
+
     def now(self) -> float | None:
         return self._clock() if self._clock else None
 
@@ -98,6 +102,8 @@ class Panes(Screen[None]):
         opens_at = None if self._clock or self._steered else await to_thread(costliest_break, scene.period.judged)
         has_just_loaded = was_loading and scene.update.progress is None
         self._stage(scene, opens_at, can_wait=not has_just_loaded)
+        if has_just_loaded:
+            self.detail.plan(scene.update.findings)
 
     async def rescope(self, scope: Scope, wanted: Turn | None = None) -> None:
         """Keys wait their turn meanwhile, so each acts on what the one before it has chosen."""
@@ -118,7 +124,7 @@ class Panes(Screen[None]):
             self.detail.refresh()
 
     def repaint(self) -> None:
-        for widget in (*self.query(Bar), self._timeline, self.conversations, self.turns, self.detail):
+        for widget in (*self._bars, self._timeline, self.conversations, self.turns, self.detail):
             widget.refresh()
 
     def _stage(self, scene: Scene, wanted: Turn | None, can_wait: bool = False) -> None:
@@ -145,19 +151,18 @@ class Panes(Screen[None]):
 
     def _show_selected(self, can_wait: bool = False) -> None:
         if scene := self.scene:
-            turn = self.conversations.as_of = self.turns.selected
-            entry = self.conversations.selected
+            turn, entry = self.turns.selected, self.conversations.selected
             chosen = scene.of(entry)
             period = chosen if scene.scope.grouping else scene.period
             view = View(scene.update.findings, period, chosen, turn, self._pinned, self._clock, self._reading)
             show = self.detail.update if can_wait else self.detail.show
             show(view)
-            self.conversations.refresh()
+            self.conversations.stand_at(turn)
             self._refresh_bars()
 
     def _refresh_bars(self) -> None:
-        for bar in self.query(Bar):
-            bar.refresh()
+        for bar in self._bars:
+            bar.update()
 
     def _set_following(self, following: bool) -> None:
         self._following = following and self._clock is not None
@@ -179,7 +184,8 @@ class Panes(Screen[None]):
             "next-difference": self.detail.tab == "Diff",
             **dict.fromkeys(("costliest", "later", "zoom-in"), self._timeline.display),
         }
-        return footer((self.focused and self.focused.id) or "", [id for id in applies if not applies[id]], width)
+        idle = frozenset(id for id in applies if not applies[id])
+        return footer((self.focused and self.focused.id) or "", idle, width)
 
     def on_descendant_focus(self) -> None:
         self._refresh_bars()

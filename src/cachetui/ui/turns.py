@@ -1,7 +1,7 @@
 """The list of turns: what each did, its bar, and the pauses between them."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from rich.text import Text
@@ -24,8 +24,11 @@ _ACTION = "what it did"
 
 
 class _Columns(NamedTuple):
-    """Their widths. One of 0 is left out."""
+    """How a row is laid out. A column of width 0 is left out."""
 
+    scale: int  # the tokens that fill the bar
+    time_form: str
+    number: int
     time: int
     bar: int
     read: int
@@ -81,36 +84,41 @@ class TurnList(RowList):
         return line((f" {'⋮':>{self._digits}} {span(pause)} later", "muted")) if pause and pause >= _PAUSE else None
 
     def draw(self, index: int, width: int) -> Text:
-        turn, columns = self.turns[index], self._columns(width)
-        time = f" {local_time(turn.call.started, self._time_form)}".ljust(columns.time) if columns.time else ""
-        pin = "⚑" if self.pinned == turn.id else " "
-        start = line((f"{turn.number or '':>{self._digits}}{time}", "muted"), (pin, "accent"))
-        if turn.call.failure:
-            return start + line((f"! failed: {turn.call.failure}", "muted"))
-        bar = stacked(turn.usage if turn.read_is_known else turn.bill, self.turns.largest_prompt, columns.bar)
-        if not turn.read_is_known:
-            bar.stylize("muted")
-        if not columns.action:
-            return start + bar + _figures(turn, columns)[:-1] + _verdict(turn, 0)[:1]
+        turn = self.turns[index]
         assert self._findings
-        action = line(self._actions.get(turn.id, partial(action_of, turn, self._findings)))
-        if columns.verdict:
-            verdict = _verdict(turn, columns.verdict)
-            tail = fitted(action, columns.action - 1) + Text(" ") + verdict if verdict else action
-        else:
-            verdict = _verdict(turn, columns.action)
-            is_crowded = verdict and verdict.cell_len + len(_ACTION) > columns.action
-            tail = verdict if is_crowded else verdict + Text(" " * bool(verdict)) + action
-        return start + bar + _figures(turn, columns) + tail
+        action = self._actions.get(turn.id, partial(action_of, turn, self._findings))
+        return _row(turn, action, self._columns(width), self.pinned == turn.id)
 
     def _columns(self, width: int) -> _Columns:
         time = len(local_time(1e9, self._time_form)) + 1 if self._time_form and width >= 66 else 0
         read, verdict = (_READ, 26) if width >= 96 else (0, 0)
         room = width - self._digits - time - _TOKENS - read - _COST - verdict - 3
         bar = max(_LEAST_BAR, room * 3 // 10)
-        if room - bar < len(_ACTION):
-            return _Columns(time, max(4, room), read, 0, verdict)
-        return _Columns(time, bar, read, room - bar, verdict)
+        bar, action = (bar, room - bar) if room - bar >= len(_ACTION) else (max(4, room), 0)
+        return _Columns(self.turns.largest_prompt, self._time_form, self._digits, time, bar, read, action, verdict)
+
+
+@lru_cache(maxsize=200)  # a step of the cursor scrolls them by one
+def _row(turn: Turn, action: str, columns: _Columns, is_pinned: bool) -> Text:
+    time = f" {local_time(turn.call.started, columns.time_form)}".ljust(columns.time) if columns.time else ""
+    start = line((f"{turn.number or '':>{columns.number}}{time}", "muted"), ("⚑" if is_pinned else " ", "accent"))
+    if turn.call.failure:
+        return start + line((f"! failed: {turn.call.failure}", "muted"))
+    bar = stacked(turn.usage if turn.read_is_known else turn.bill, columns.scale, columns.bar)
+    if not turn.read_is_known:
+        bar.stylize("muted")
+    if not columns.action:
+        return start + bar + _figures(turn, columns)[:-1] + _verdict(turn, 0)[:1]
+    return start + bar + _figures(turn, columns) + _action_and_verdict(turn, line(action), columns)
+
+
+def _action_and_verdict(turn: Turn, action: Text, columns: _Columns) -> Text:
+    verdict = _verdict(turn, columns.verdict or columns.action)
+    if not verdict:
+        return action
+    if columns.verdict:
+        return fitted(action, columns.action - 1) + Text(" ") + verdict
+    return verdict if verdict.cell_len + len(_ACTION) > columns.action else verdict + Text(" ") + action
 
 
 def _figures(turn: Turn, columns: _Columns) -> Text:
