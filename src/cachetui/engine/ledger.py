@@ -119,11 +119,15 @@ class Ledger:
                 self._join(name, record, self._witnesses)
         if group := self._groups.get(name):
             group[name] = record
-            self._hand_over(next(iter(group)), combined(group.values()))
+            self._hand_over(next(iter(group)), self._combined(group))
         else:
             self._hand_over(name, record)
         if self._witnesses and not (known and is_answered(known)):
             self._witnesses.add(name, record)
+
+    def _combined(self, group: dict[int, Call]) -> Call:
+        call, others = combined(group.values()), sorted(record.tags for record in group.values())
+        return replace(call, tags=self._library.join_tags((call.tags, *others)))
 
     def _among_its_like(self, first: int, record: Call) -> tuple[int, Call | None]:
         """Records that share a name take the next ones. A file's later record goes on from where its last one got."""

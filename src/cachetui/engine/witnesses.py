@@ -53,11 +53,11 @@ def combined(records: Collection[Call]) -> Call:
     logs = sorted((record for record in records if not is_from_transcript(record)), key=_detail, reverse=True)
     log, transcript = logs[0], next(filter(is_from_transcript, records), None)
     if transcript is None:
-        return log if log.tags else replace(log, tags=max(record.tags for record in logs))
+        return log
     # A transcript's output count can be that of the stream's start.
     usage = max(log.usage, transcript.usage, key=lambda usage: usage.output if usage else -1)
     if transcript.outline or not log.outline:  # its requests are whole, even where the log covers only some
-        return replace(transcript, id=transcript.id or log.id, usage=usage, tags=transcript.tags or log.tags)
+        return replace(transcript, id=transcript.id or log.id, usage=usage)
     timed = transcript if transcript.started else log
     told = replace(log, lineage=transcript.lineage, client=transcript.client, usage=usage)
     return replace(told, started=timed.started, order=timed.order)

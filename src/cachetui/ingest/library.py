@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -63,6 +64,7 @@ class Library:
         self.rereader = Rereader()
         self.known_tags: dict[int, Tags] = {0: {}}  # by their digest
         self.tagged: dict[int, Address] = {}  # a call that has each set of tags whose text is not known
+        self._joined: dict[int, tuple[int, ...]] = {}  # the digests that each made-up one stands for
         self._projects: dict[tuple[int, str], str] = {}
 
     def add(self, path: str, name: str, layout: Layout, status: os.stat_result) -> LogFile:
@@ -88,12 +90,23 @@ class Library:
 
     def tags(self, digest: int) -> Tags:
         """Those of a call, by `Call.tags`. Empty if they came from the index and the log has since changed."""
+        if digest in self._joined and digest not in self.known_tags:
+            parts = map(self.tags, reversed(self._joined[digest]))
+            self.known_tags[digest] = dict(sorted({name: part[name] for part in parts for name in part}.items()))
         if digest not in self.known_tags:
             tags = None
             with suppress(UnreadableError):
                 tags = self._reread(self.tagged[digest]).tags
             self.known_tags[digest] = tags if tags and digest_of(tags) == digest else {}
         return self.known_tags[digest]
+
+    def join_tags(self, digests: Iterable[int]) -> int:
+        """A digest for the tags of them all. Where they disagree, the first counts."""
+        parts = tuple(dict.fromkeys(filter(None, digests)))
+        if len(parts) < 2:
+            return sum(parts)
+        self._joined[hash(parts)] = parts
+        return hash(parts)
 
     def project(self, number: int, session: str = "") -> str:
         """Unlike a title, it never changes, so it is read once."""
