@@ -44,7 +44,7 @@ def span(line, scope, attributes, name="chat", *, inset=0, parent=None):
     }
 
 
-def batch(spans, service="shop"):
+def batch(spans, service="shop", version=None):
     """A span with no name stands for a log record."""
     document = {}
     for signal, key, its_own in (("Spans", "spans", True), ("Logs", "logRecords", False)):
@@ -54,7 +54,7 @@ def batch(spans, service="shop"):
                 scopes.setdefault(each["scope"], []).append(_encoded(each))
         if scopes:
             listed = [{"scope": {"name": name}, key: records} for name, records in scopes.items()]
-            resource = {"attributes": keyed({"service.name": service})}
+            resource = {"attributes": keyed({"service.name": service, "service.version": version})}
             document[f"resource{signal}"] = [{"resource": resource, f"scope{signal}": listed}]
     return document
 

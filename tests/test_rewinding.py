@@ -5,6 +5,7 @@ from operator import attrgetter
 
 import pytest
 import spans
+from chats import as_spans, day
 from serving import Pool, Replicas, Served
 from traffic import Agent, Chat, Traffic, miss
 
@@ -41,6 +42,7 @@ def chats(seed, cache):
 LOGS = {
     "agents": lambda seed: agents(seed).encode(),
     "spans": lambda seed: spans.traced(agents(seed).lines, spans.usage_only),
+    "a clock in spans": lambda seed: as_spans(day("turn", seed, sessions=bool(seed), count=32).lines),
     "a full cache": lambda seed: chats(seed, Pool(8000, 128)).encode(),
     "replicas": lambda seed: chats(seed, Replicas(Pool(), Pool())).encode(),
 }

@@ -110,6 +110,31 @@ def test_habit_lead(traffic, report, value, is_over):
     assert small_shortfalls(traffic, report, [False] * 30 + [True] * value) == value * is_over
 
 
+def growing_pairs(traffic, report, pattern):
+    """Sessions of two calls, neither of which reads."""
+    for number, grows in enumerate(pattern):
+        for size in (3000, 3100 if grows else 2900):
+            line = traffic.ask([text("Rules")], text("Question"))
+            bill(line, 0, size)
+            line["attributes"] = {"session.id": str(number)}
+    return len(spans.causes(report(spans.traced(traffic.lines, spans.usage_only))))
+
+
+@sides(7, 8)
+def test_growing_turns(traffic, report, value, is_over):
+    assert growing_pairs(traffic, report, [True] * value) == value * is_over
+
+
+@sides(17, 18)
+def test_growing_share(traffic, report, value, is_over):
+    assert growing_pairs(traffic, report, [True] * value + [False] * (20 - value)) == value * is_over
+
+
+@sides(31, 32)
+def test_growing_lead(traffic, report, value, is_over):
+    assert growing_pairs(traffic, report, [False] * 10 + [True] * value) == value * is_over
+
+
 def rotates(traffic, report, landings, turns):
     agent = Agent(traffic)
     reads = [agent.step(size=6000)["response"]["usage"]["cache_read_input_tokens"] for _ in range(turns + 1)]

@@ -22,12 +22,12 @@ def test_a_miss_in_a_tool_loop(library, agent, report, cli, tmp_path):
     assert ("CAPTURE_MESSAGE_CONTENT=SPAN_ONLY" if library is spans.usage_only else "CONTENT_MODE=content") in words
 
 
-def test_a_loop_that_never_reads_is_believed_from_its_fourth_call(agent, report, cli, tmp_path):
+def test_a_loop_that_never_reads_breaks_from_its_second_call(agent, report, cli, tmp_path):
     for minute in range(6):
         agent.system = [text(f"09:0{minute}"), agent.system[-1]]
         agent.step()
-    assert list(causes(report(traced(agent.traffic.lines, spans.usage_only)))) == [4, 5, 6]
-    assert "3 turns with no sure link to an earlier call" in cli("report", tmp_path / "log.jsonl").words
+    assert list(causes(report(traced(agent.traffic.lines, spans.usage_only)))) == [2, 3, 4, 5, 6]
+    assert "1 turn with no sure link to an earlier call" in cli("report", tmp_path / "log.jsonl").words
 
 
 @pytest.mark.parametrize(("attributes", "found"), [({"session.id": "talk"}, {4: "unexplained"}), ({}, {})])

@@ -13,6 +13,7 @@ from cachetui.analysis.cache.markers import MarkerCache
 from cachetui.analysis.cache.model import Cache
 from cachetui.analysis.cache.servers import ServerCache
 from cachetui.analysis.diff.changes import Changes
+from cachetui.analysis.hunches.hunches import Hunches
 from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.conversations import Conversations
 from cachetui.analysis.matching.matcher import Matcher
@@ -20,6 +21,7 @@ from cachetui.analysis.prompt import Tree
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.bills import NO_BILL, Bills
 from cachetui.analysis.verdict.doubts import Doubt
+from cachetui.analysis.verdict.facts import Facts
 from cachetui.analysis.verdict.gathering import Gatherer
 from cachetui.analysis.verdict.habits import Habits
 from cachetui.analysis.verdict.judge import judge
@@ -52,6 +54,7 @@ class Replay:
         self._config, self._prices = config, prices
         self._bills = Bills(tree, journal)
         self._habits = Habits(journal)
+        self._hunches = Hunches(self._habits, journal)
         self._rules: dict[Route, Rules] = {}
         self._turns: dict[int, Turn] = {}  # by id; failures too
         self._count = 0
@@ -110,6 +113,9 @@ class Replay:
         if match:
             facts = self._habits.observe(turn, scope.gatherer.facts(turn, match, forecast, change))
             turn = replace(turn, verdict=judge(facts)) if facts else turn
+        if call.span and not turn.prompt:
+            turn, supposed = self._hunches.about(turn)
+            turn = _judged(turn, supposed) if supposed else turn
         scope.matcher.remember(turn, match)
         self._turns[call.serial] = turn
         if not self._count % _RECONSIDER_EVERY:
@@ -146,11 +152,12 @@ class Replay:
 
     def _reconsider(self) -> None:
         for facts in self._habits.reconsidered():
-            self._journal.on_undo(self._give_verdict, facts.turn.id, self._turns[facts.turn.id].verdict)
-            self._give_verdict(facts.turn.id, judge(facts))
+            turn = self._turns[facts.turn.id]
+            self._journal.on_undo(self._restore, turn.id, turn.verdict, turn.baseline)
+            self._renew(_judged(turn, facts))
 
-    def _give_verdict(self, turn: int, verdict: Verdict) -> None:
-        self._renew(replace(self._turns[turn], verdict=verdict))
+    def _restore(self, turn: int, verdict: Verdict, baseline: Turn | None) -> None:
+        self._renew(replace(self._turns[turn], verdict=verdict, baseline=baseline))
 
     def _renew(self, turn: Turn) -> None:
         self._turns[turn.id] = turn
@@ -159,3 +166,8 @@ class Replay:
     def _price(self, call: Call, bill: Usage, doubt: Doubt | None) -> tuple[Rates | None, float | None]:
         rates = self._prices.rates(call.route, call.started, bill)
         return rates, None if doubt is Doubt.STUB else self._prices.cost(call, rates if bill is call.usage else None)
+
+
+def _judged(turn: Turn, facts: Facts) -> Turn:
+    """The baseline of a hunch is the turn's only while that holds."""
+    return replace(turn, verdict=judge(facts), baseline=facts.baseline if facts.recurs or not facts.hunch else None)

@@ -28,6 +28,9 @@ HABIT_TURNS, HABIT_SHARE = 3, 0.5
 HABIT_LEAD = 16
 """Turns more with a symptom than without, in one stretch. Chance at 30% gets there in 3 of a million stretches."""
 
+GROWING_TURNS, GROWING_SHARE, GROWING_LEAD = 8, 0.9, 32
+"""The same three, for prompts known by usage alone that outgrow the one before. By chance, half of them do."""
+
 ROTATION_TURNS, ROTATION_SHARE = 2, 0.25
 """Turns, and of like turns. Drawing between two keys at random lands on an earlier turn's end in half of them."""
 

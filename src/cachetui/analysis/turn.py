@@ -81,6 +81,7 @@ class Turn(Request, frozen=True, eq=False):
     entry: Entry | None = None  # the longest that it left behind
     lifetime: int | None = None
     reuse: Reuse | None = None  # on a self-hosted server
+    opens_soundly: bool = False  # the first span of its session, which read a prefix or had none to read
     verdict: Verdict = ALL_NEW
 
     @property
@@ -121,6 +122,13 @@ class Turn(Request, frozen=True, eq=False):
     @property
     def is_break(self) -> bool:
         return self.verdict.lost > 0
+
+    @property
+    def is_unlinked(self) -> bool:
+        """No break can show: it has no request, no baseline, and no transcript to say that it opens a conversation."""
+        if self.prompt or self.baseline or self.opens_soundly:
+            return False
+        return self.bill.summed or not (self.call.client or 0 < self.bill.prompt < self.rules.minimum)
 
     @property
     def is_compaction(self) -> bool:

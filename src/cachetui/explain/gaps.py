@@ -32,19 +32,21 @@ def unlogged(findings: Findings) -> list[str]:
     remarks: Counter[str | None] = Counter()
     for (gap, has_markers), count in gaps.items():
         remarks[_about(gap, has_markers) if gap else _USAGE_ALONE] += count
-    remarks[_UNLINKED] = sum(map(is_unlinked, findings.billed)) if gaps else 0
+    remarks[_UNLINKED] = sum(not turn.bill.summed for turn in findings.unlinked) if gaps else 0
     return [f"{counted(count, 'turn')} with {remark}." for remark, count in remarks.items() if remark and count]
 
 
-def is_unlinked(turn: Turn) -> bool:
-    """A transcript says which call opens a conversation. A trace does not."""
-    return turn.call.span is not None and turn.prompt is None and turn.baseline is None
+def why_not_judged(findings: Findings) -> str:
+    """Of turns that are mostly unlinked."""
+    unlinked = findings.unlinked
+    why = "are sums over many calls" if unlinked[0].bill.summed else "have no request, and no link to an earlier call"
+    return f"{len(unlinked):,} of {counted(len(findings.billed), 'turn')} {why}, so no break can show there."
 
 
 def unjudged_breaks(findings: Findings) -> list[str]:
     """Those that a fuller log might have shown to be avoidable."""
     count = sum(
-        reason.cause is Unexplained and bool(unlogged_parts(turn))
+        reason.cause is Unexplained and not reason.avoidable and bool(unlogged_parts(turn))
         for turn in findings.judged
         for reason in turn.verdict.reasons[:1]
     )

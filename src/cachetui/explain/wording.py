@@ -5,7 +5,7 @@ from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import diagnosed
 from cachetui.analysis.verdict.doubts import Doubt
 from cachetui.display import dollars, span, tokens
-from cachetui.explain.gaps import is_unlinked, named, unlogged_parts
+from cachetui.explain.gaps import named, unlogged_parts
 from cachetui.ingest.gaps import Part
 
 _LAYERS = {Part.TOOLS: "tools", Part.SYSTEM: "system prompt", Part.MESSAGES: "messages"}
@@ -34,7 +34,7 @@ def headline(turn: Turn) -> str:
     share = f"read {tokens(bill.read)} of its {tokens(bill.prompt)} tokens"
     if bill.summed:
         return f"{name} is the sum of many calls, and {share}. A sum cannot show a break."
-    if is_unlinked(turn):
+    if turn.is_unlinked:
         return f"{name} {share}. The log has its usage alone, and no sure link to an earlier call."
     if turn.continues:
         return f"{name} {share}, and lost none."

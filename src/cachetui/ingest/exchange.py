@@ -109,6 +109,8 @@ class Span(Struct, gc=False, array_like=True):
     thread: int = 0  # the same for calls that may be one conversation
     awaits_tools: bool = False  # the reply ends by calling one
     in_a_session: bool = False  # its thread is one that the program names
+    sender: int = 0  # the same for the calls of one piece of code, whoever they are for
+    release: int = 0  # of that code
 
 
 class Exchange(Struct, gc=False):

@@ -36,8 +36,9 @@ def compare_report(comparison: Comparison) -> Iterator[RenderableType]:
     yield _table(before, after)
     yield from (line((words, "muted")) for words in _notes(before, after))
     yield line("")
+    gone = ("Not judged ", "muted") if after.is_mostly_unlinked else ("Gone       ", "good")
     for fault in faults.gone:
-        yield line(("Gone       ", "good"), _name(fault), (f"  was {_rate(fault, before)}", "muted"))
+        yield line(gone, _name(fault), (f"  was {_rate(fault, before)}", "muted"))
     for was, fault in faults.remaining:
         moved = f", moved from {_name(was)}" if _name(was) != _name(fault) else ""
         rates = f"  {_rate(fault, after)}, was {_rate(was, before)}"
@@ -45,7 +46,8 @@ def compare_report(comparison: Comparison) -> Iterator[RenderableType]:
     for fault in faults.new:
         yield line(("New        ", "break"), _name(fault), (f"  {_rate(fault, after)}", "muted"))
     if not any(faults):
-        yield line("Neither run has a break to compare.")
+        is_blind = before.is_mostly_unlinked or after.is_mostly_unlinked
+        yield line("Breaks are not judged: go by the cost." if is_blind else "Neither run has a break to compare.")
 
 
 def _table(before: Run, after: Run) -> Table:
@@ -66,6 +68,9 @@ def _notes(before: Run, after: Run) -> Iterator[str]:
     if before.expiries or after.expiries:
         old, new = (f"{run.expiries:,} ({dollars(run.lost_to_expiries)})" for run in (before, after))
         yield f"Expiries: {old} before, {new} after. Go by the cost without them only if the pauses differed."
+    if max(before.unlinked_turns, after.unlinked_turns) > 1:
+        old, new = (f"{run.unlinked_turns:,}" for run in (before, after))
+        yield f"Turns with no request and no link, where no break can show: {old} before, {new} after."
     if before.unpriced_turns or after.unpriced_turns:
         old, new = (f"{run.unpriced_turns:,}" for run in (before, after))
         yield f"Turns with no price or no usage, left out of the cost: {old} before, {new} after."

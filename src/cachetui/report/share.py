@@ -13,6 +13,7 @@ from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import SettingsChanged
 from cachetui.analysis.verdict.outcome import Reason
 from cachetui.display import dollars
+from cachetui.explain.gaps import why_not_judged
 from cachetui.providers.call import LAYERS
 from cachetui.providers.rules import model_family
 
@@ -51,6 +52,7 @@ def share_report(findings: Findings) -> str:
                 [(*totals[:5], dollars(totals.cost_usd), dollars(totals.lost_usd), totals.breaks)],
             ),
             *_unread(findings),
+            *((why_not_judged(findings), "") if findings.is_mostly_unlinked else ()),
             "### Causes",
             "",
             *_table(

@@ -6,6 +6,7 @@ from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.summary.volatility import preamble_variants
+from cachetui.analysis.turn import Turn
 from cachetui.display import counted, dollars, safe, tokens
 from cachetui.explain.excerpts import excerpt
 from cachetui.explain.explanation import Explanation
@@ -49,9 +50,17 @@ def summary_parts(findings: Findings) -> list[tuple[str, str]]:
     if totals.breaks:
         lost = dollars(totals.lost_usd) if totals.lost_usd else f"{tokens(totals.lost_tokens)} tokens"
         return [*parts, (f"{lost} lost in {counted(totals.breaks, 'break')}", "break")]
-    if findings.has_only_sums:
-        return [*parts, ("breaks unknown", "muted")]
-    return parts if findings.refused else [*parts, ("no breaks", "good")]
+    return parts if findings.refused else [*parts, without_breaks(findings)]
+
+
+def without_breaks(findings: Findings) -> tuple[str, str]:
+    """What can be said of turns that show none."""
+    unlinked = len(findings.unlinked)
+    judged = len(findings.billed) - unlinked
+    if findings.is_mostly_unlinked:
+        return f"only {judged:,} judged" if judged else "not judged", "muted"
+    # A log's first turn never has an earlier one.
+    return f"no breaks in {judged:,} judged" if unlinked > 1 else "no breaks", "good"
 
 
 def summary(parts: list[tuple[str, str]]) -> Text:
@@ -69,14 +78,18 @@ def caching_balance(findings: Findings) -> tuple[str, str] | None:
 
 
 def peak_rate(findings: Findings) -> str | None:
-    counts = {turn.rules.reads_count_to_limit for turn in findings.billed if not turn.rules.self_hosted}
-    if not counts or findings.has_only_sums or not (peaks := findings.peak_per_minute):
+    counts = {turn.rules.reads_count_to_limit for turn in findings.billed if _is_rate_limited(turn)}
+    if not counts or not (peaks := findings.peak_per_minute):
         return None
     which = "depends on the model" if len(counts) > 1 else "is the first" if counts.pop() else "is usually the second"
     return (
         f"Peak input a minute: {tokens(peaks[0])} tokens with cache reads, {tokens(peaks[1])} without. "
         f"The one that a rate limit counts {which}."
     )
+
+
+def _is_rate_limited(turn: Turn) -> bool:
+    return not (turn.rules.self_hosted or turn.bill.summed)
 
 
 def loss(group: CauseGroup) -> str:

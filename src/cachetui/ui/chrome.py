@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from cachetui.explain.gaps import why_not_judged
 from cachetui.report import styled
 from cachetui.report.styled import line
 from cachetui.ui.bars import gauge
@@ -33,6 +34,8 @@ def following_state(following: bool, unseen: int) -> Text:
 
 
 def why_empty(source: str, scene: Scene, *, follows: bool) -> list[str]:
+    if scene.period.is_mostly_unlinked:
+        return [why_not_judged(scene.period), "Press b for all turns."]
     if scene.period.turns:
         return ["No breaks here. Press b for all turns."]
     if scene.update.progress is not None:

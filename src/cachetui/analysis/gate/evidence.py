@@ -24,8 +24,11 @@ class Lack(Enum):
 def lack_of(findings: Findings) -> Lack | None:
     if not findings.billed:
         return Lack.ONLY_FAILURES if findings.turns else Lack.NO_CALLS
-    if findings.refused or any(map(is_judged, findings.billed)):
+    if findings.refused:
         return None
+    if any(map(is_judged, findings.billed)):
+        shows_a_fault = any(reason.avoidable for turn in findings.judged for reason in turn.verdict.faults)
+        return Lack.MOSTLY_UNLINKED if not shows_a_fault and findings.is_mostly_unlinked else None
     if all(turn.bill.summed for turn in findings.billed):
         return Lack.ONLY_SUMS
     known = [turn for turn in findings.billed if turn.prompt or turn.logged]

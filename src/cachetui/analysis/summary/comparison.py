@@ -12,6 +12,8 @@ from cachetui.analysis.verdict.outcome import Reason
 class Run(NamedTuple):
     turns: int
     unpriced_turns: int
+    unlinked_turns: int
+    is_mostly_unlinked: bool
     cost: float | None
     cost_per_turn: float | None  # as billed
     cost_per_turn_without_expiries: float | None
@@ -46,6 +48,8 @@ def _run(findings: Findings) -> Run:
     return Run(
         turns=totals.turns,
         unpriced_turns=totals.turns - len(priced),
+        unlinked_turns=len(findings.unlinked),
+        is_mostly_unlinked=findings.is_mostly_unlinked,
         cost=cost,
         cost_per_turn=None if cost is None else cost / len(priced),
         cost_per_turn_without_expiries=None if cost is None else (cost - idle_usd) / len(priced),

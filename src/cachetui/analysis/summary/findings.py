@@ -19,6 +19,7 @@ from cachetui.errors import Problem
 from cachetui.ingest.library import Library
 
 CONVERSATION: Callable[[Turn], Conversation] = attrgetter("conversation")
+_IS_UNLINKED: Callable[[Turn], bool] = attrgetter("is_unlinked")
 
 
 class Omissions(NamedTuple):
@@ -91,9 +92,14 @@ class Findings:
         return tally.write + tally.uncached + estimated - tally.lost_tokens - sum(self.excused.values())
 
     @property
-    def has_only_sums(self) -> bool:
-        """Each turn stands for many calls, so none can show a break."""
-        return bool(self.turns) and all(turn.bill.summed for turn in self.turns)
+    def unlinked(self) -> Turns:
+        """Those that cannot show a break."""
+        return self.billed.only(_IS_UNLINKED)
+
+    @property
+    def is_mostly_unlinked(self) -> bool:
+        """If so, that it has no breaks says nothing."""
+        return 2 * len(self.unlinked) > len(self.billed)
 
     @cached_property
     def totals(self) -> Totals:

@@ -1,16 +1,19 @@
 """All that the rules may know about a turn that paid for tokens which had been sent before."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from cachetui.analysis.cache.entries import Forecast
 from cachetui.analysis.diff.changes import Place
+from cachetui.analysis.thresholds import HABIT_LEAD
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.outcome import Confidence
 from cachetui.ingest.gaps import Part
 from cachetui.providers.call import SYSTEM
+
+Hunch = Literal["grows", "stopped"]
 
 
 class Symptom(NamedTuple):
@@ -19,6 +22,7 @@ class Symptom(NamedTuple):
     name: Hashable
     least: int  # the turns that must show it
     share: float  # and their share of the like turns
+    lead: int = HABIT_LEAD  # or else their lead in one stretch
 
 
 class Signs(Struct, frozen=True, gc=False):
@@ -62,6 +66,7 @@ class Facts(Struct, frozen=True):
     signs: Signs = Signs()
     symptoms: tuple[Symptom, ...] = ()  # this loss, as it would look if it recurred
     habits: frozenset[Symptom] = frozenset()  # of like turns, over the whole log
+    hunch: Hunch | None = None  # all of this is only supposed, and holds if it recurs
 
     @property
     def recurs(self) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cachetui.analysis.journal import Journal
-from cachetui.analysis.thresholds import HABIT_LEAD, HABIT_SHARE, HABIT_TURNS, ROTATION_SHARE, ROTATION_TURNS
+from cachetui.analysis.thresholds import HABIT_SHARE, HABIT_TURNS, ROTATION_SHARE, ROTATION_TURNS
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.facts import Facts, Signs, Symptom
 
@@ -58,7 +58,7 @@ class _Peers:
     def is_a_habit(self, symptom: Symptom) -> bool:
         """Over the whole log, or over a stretch of it, as after a bad deploy."""
         tally = self.tallies.get(symptom, _NEVER)
-        return tally.turns >= max(symptom.least, symptom.share * self.count) or tally.longest_lead >= HABIT_LEAD
+        return tally.turns >= max(symptom.least, symptom.share * self.count) or tally.longest_lead >= symptom.lead
 
 
 class Habits:
@@ -69,7 +69,10 @@ class Habits:
 
     def observe(self, turn: Turn, facts: Facts | None) -> Facts | None:
         """Counts a turn that has a baseline. Returns its facts with the habits known so far."""
-        key = _peers_of(turn)
+        return self.count(_peers_of(turn), facts)
+
+    def count(self, key: Hashable, facts: Facts | None) -> Facts | None:
+        """Likewise, among the turns that were counted with the same key."""
         if (peers := self._peers.get(key)) is None:
             peers = self._peers[key] = _Peers(self._journal.table())
         if self._journal.depth:
@@ -77,7 +80,7 @@ class Habits:
         peers.count += 1
         if peers.tallies:
             self._unsettled.add(peers)
-        if facts is None or not (facts.symptoms or (turn.reuse and facts.shortfall)):
+        if facts is None or not (facts.symptoms or (facts.turn.reuse and facts.shortfall)):
             return facts
         for symptom in (*facts.symptoms, *_symptoms_of(facts.signs)):
             peers.note(symptom)

@@ -8,7 +8,7 @@ from cachetui.analysis.thresholds import FRAMING
 from cachetui.analysis.verdict.causes import CAUSES, Compacted, Unexplained, diagnosed
 from cachetui.analysis.verdict.excuses import EXCUSES, LAPSED
 from cachetui.analysis.verdict.facts import Facts
-from cachetui.analysis.verdict.outcome import Reason, Verdict
+from cachetui.analysis.verdict.outcome import ALL_NEW, Reason, Verdict
 
 _UNEXPLAINED = Reason(Unexplained, "unknown", foreseen=False)
 _FORESEEN = [cause.foresee for cause in CAUSES if cause.has_a_rule("foresee")]
@@ -17,6 +17,8 @@ _SUSPECTED = [cause.suspect for cause in CAUSES if cause.has_a_rule("suspect")]
 
 def judge(facts: Facts) -> Verdict:
     """Each excuse in turn takes the resent tokens that it covers. Those left are lost, to the reasons that hold."""
+    if facts.hunch and not facts.recurs:
+        return ALL_NEW
     reasons, left, excused = _reasons(facts), facts.resent, []
     for name, covers, _ in EXCUSES if left else ():
         if (tokens := covers(facts, reasons, left)) > 0:
@@ -42,6 +44,8 @@ def _reasons(facts: Facts) -> list[Reason]:
     """By rank. The provider's diagnosis outranks a guess, and confirms one that it agrees with."""
     if facts.resent < FRAMING and not facts.compaction:
         return [_UNEXPLAINED]  # under every floor for noise
+    if facts.hunch:
+        return [replace(_UNEXPLAINED, sign=facts.hunch, by_client=True)]
     reasons = [reason for foresee in _FORESEEN for reason in foresee(facts)]
     if facts.shortfall:
         reasons += [replace(reason, foreseen=False) for suspect in _SUSPECTED for reason in suspect(facts)]

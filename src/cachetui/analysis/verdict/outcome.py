@@ -20,11 +20,12 @@ class Reason(Struct, frozen=True, gc=False):
     pattern: str | None = None
     sign: str = ""  # what gave it away, for a cause that has several signs
     by_server: bool = False  # the provider did it, not the client
+    by_client: bool = False  # it goes with the calling code, though the log does not show how
     foreseen: bool = True  # the cache's rules predicted the miss; otherwise this accounts only for the shortfall
 
     @property
     def avoidable(self) -> bool:
-        return self.cause.avoidable and not self.by_server
+        return self.by_client or (self.cause.avoidable and not self.by_server)
 
     @property
     def label(self) -> str:

@@ -5,6 +5,7 @@ from rich.text import Text
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.verdict.causes import Compacted
 from cachetui.display import counted
+from cachetui.explain.gaps import why_not_judged
 from cachetui.explain.onset import when_and_where
 from cachetui.report import styled
 from cachetui.report.styled import line
@@ -14,7 +15,6 @@ from cachetui.ui.pages.page import Page, View, wrap
 _SHOWN = 500
 _TRACED = 30  # causes, the costliest, for which it is worked out when and where they show
 _LOSS, _BAR = 9, 6  # cells
-_NONE = "No breaks.", "good"
 
 
 def causes(view: View) -> Page:
@@ -24,7 +24,8 @@ def causes(view: View) -> Page:
     if not view.period.turns:
         return page
     if not groups:
-        page.say(("Sums over many calls cannot show a break.", "muted") if view.period.has_only_sums else _NONE)
+        words, style = styled.without_breaks(view.period)
+        page.say((why_not_judged(view.period) if view.period.is_mostly_unlinked else f"{words.capitalize()}.", style))
         return page
     labels = max(len(group.reason.label) for group in groups)
     page.add(line((f"{'lost':>{_LOSS}} {'':<{_BAR}} {'cause':<{labels}}{'turns':>7}  when and where", "muted")))

@@ -146,6 +146,10 @@ class Unexplained(Cause):
 
     @classmethod
     def sentence(cls, turn: Turn, reason: Reason) -> str:
+        if reason.sign == "grows":
+            return "Call after call, the prompt grows and the read does not: most likely its start keeps changing."
+        if reason.sign == "stopped":
+            return "Calls like this one used to read a shared preamble. Now they read nothing, with no pause to blame."
         if reason.sign == "recurs":
             evidence = "their requests give" if turn.prompt and not turn.lacks(Part.PROMPT) else "the log gives"
             return f"Most turns like this one miss, though {evidence} no cause for it."
@@ -154,6 +158,9 @@ class Unexplained(Cause):
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
         if turn.call.gap and turn.call.gap.remedy and turn.lacks(Part.PROMPT):
+            if reason.by_client:
+                suspect = "a clock or an id early in the prompt" if turn.cached else "cache markers that have gone"
+                return f"Look for {suspect}. To see it, {turn.call.gap.remedy}."
             return f"The cause may be in what the log leaves out. To see it, {turn.call.gap.remedy}."
         if turn.rules.self_hosted:
             return (

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
@@ -19,6 +19,16 @@ REWORDED = Gap(Part.MARKERS | Part.SETTINGS, "these spans hold the prompt in a f
 
 _MAX_TOKENS = ("gen_ai.request.max_tokens", "ai.settings.maxOutputTokens")
 _ENDINGS = ("anthropic.message.stop_reason", "gen_ai.response.finish_reasons", "llm.finish_reason")
+_OF_THE_CODE = ("service", "environment", "span", "agent", "workflow", "function", "trace_name", "prompt_name")
+_OF_THE_RELEASE = ("version", "release", "prompt_version")
+
+
+class _Origin(NamedTuple):
+    """Hashes of a call's tags."""
+
+    whole: int
+    code: int
+    release: int
 
 
 class Emitter(ABC):
@@ -58,8 +68,8 @@ class Emitter(ABC):
         if host := attributes.get("server.address"):
             exchange.url = f"//{host}"
         tags = self.tags_of(record)
-        exchange.tags, sender = _vetted(tuple(tags.items()))
-        exchange.span = _span(record, sender, "session" in tags)
+        exchange.tags, origin = _vetted(tuple(tags.items()))
+        exchange.span = _span(record, origin, "session" in tags)
 
     def tags_of(self, record: Record) -> dict[str, str]:
         tags, attributes = record.tags.copy(), record.attributes
@@ -75,15 +85,17 @@ class Emitter(ABC):
 
 
 @lru_cache(maxsize=2**10)
-def _vetted(tags: tuple[tuple[str, str], ...]) -> tuple[Tags | None, int]:
-    """With a hash of them all."""
-    return tags_among(dict(tags)), _hash(repr(tags))
+def _vetted(tags: tuple[tuple[str, str], ...]) -> tuple[Tags | None, _Origin]:
+    named = dict(tags)
+    code, release = (_hash(repr([*map(named.get, names)])) for names in (_OF_THE_CODE, _OF_THE_RELEASE))
+    return tags_among(named), _Origin(_hash(repr(tags)), code, release)
 
 
-def _span(record: Record, sender: int, in_a_session: bool) -> Span:
+def _span(record: Record, origin: _Origin, in_a_session: bool) -> Span:
     """Calls may be one conversation if one piece of code made them, in one session or under one span."""
     attributes, place = record.attributes, "" if in_a_session else record.parent
-    thread = f"{place} {sender} {first(attributes, _MAX_TOKENS)}" if in_a_session or place else ""
+    limit = first(attributes, _MAX_TOKENS)
+    thread = f"{place} {origin.whole} {limit}" if in_a_session or place else ""
     return Span(
         _hash(record.trace),
         _hash(record.id),
@@ -92,6 +104,8 @@ def _span(record: Record, sender: int, in_a_session: bool) -> Span:
         _hash(thread),
         "tool" in str(first(attributes, _ENDINGS)),
         in_a_session,
+        _hash(f"{origin.code} {limit}"),
+        origin.release,
     )
 
 
