@@ -276,3 +276,9 @@ def test_the_json_of_a_long_log_is_what_python_gets(cli, tmp_path):
         cli("report", "--json", tmp_path / "a.jsonl").out.encode()
         == cachetui.analyze(tmp_path / "a.jsonl").to_json() + b"\n"
     )
+
+
+def test_a_total_that_leaves_out_unpriced_turns_says_so(cli, traffic, agent, tmp_path):
+    assert "at least" not in cli("report", agent.run(2).traffic.save(tmp_path / "a.jsonl")).out
+    Agent(traffic, model="our-own-model").run(1)
+    assert "· at least $0.0" in cli("report", traffic.save(tmp_path / "a.jsonl")).out

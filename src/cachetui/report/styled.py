@@ -40,7 +40,8 @@ def summary_parts(findings: Findings) -> list[tuple[str, str]]:
     if totals.hit_rate is not None:
         parts.append((f"{int(totals.hit_rate * 100)}% read", ""))
     if totals.cost_usd is not None:
-        parts.append((f"{dollars(totals.cost_usd)} spent", ""))
+        is_whole = findings.turns.tally.with_cost >= findings.turns.tally.with_usage
+        parts.append((f"{'' if is_whole else 'at least '}{dollars(totals.cost_usd)} spent", ""))
     if failed := len(findings.turns) - totals.turns:
         parts.insert(1, (f"{failed:,} failed", "" if totals.turns else "break"))
     if findings.refused:
