@@ -12,9 +12,9 @@ from shutil import copyfileobj
 
 from cachetui.errors import UsageError
 from cachetui.ingest.files import find, reason
-from cachetui.ingest.tail import POLL
 
 STANDARD_INPUT = "-"
+_BETWEEN_WRITERS = 0.1  # seconds between looks at a pipe that has none
 _PIECE = 2**16  # bytes; what a pipe holds
 
 
@@ -83,7 +83,7 @@ def _keep_copying(pipe: int, copy: Path, stopped: threading.Event, complain: Cal
                     target.write(piece)
                     target.flush()
                 else:
-                    stopped.wait(POLL)  # the writer has gone, and another may come
+                    stopped.wait(_BETWEEN_WRITERS)  # the writer has gone, and another may come
     except OSError as error:
         complain(reason(error))
     finally:

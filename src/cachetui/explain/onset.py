@@ -15,7 +15,7 @@ def when_and_where(cause: Key, findings: Findings) -> str:
     turns = onset.turns
     first, last = (local_time(at, _form(*onset.log_span)) for at in turns.span)
     if len(turns) == 1 or (onset.has_ended and first == last):
-        clauses.append(first and f"at {first}")
+        clauses.append(first and f"{'at' if ':' in first else 'on'} {first}")
     else:
         clauses.append(first and (f"from {first} to {last}" if onset.has_ended else f"since {first}"))
     if onset.accounted_by:
