@@ -30,6 +30,25 @@ def test_a_larger_saving_comes_after_the_one_that_it_needs(report, fault):
 
 
 @pytest.mark.parametrize(
+    ("faults", "seed"),
+    [
+        ({"markers": (), "clock": "session", "turns": 12}, 27),
+        ({"markers": (), "shuffles_tools": True}, 82),
+        ({"markers": ("stable",), "clock": "turn", "window": 5, "turns": 20, "ttl": "1h"}, 92),
+    ],
+    ids=["a clock keeps sessions apart", "tools keep them apart", "a longer history behind the last marker"],
+)
+def test_no_saving_counts_on_a_later_piece(report, faults, seed):
+    program = Program(sessions=3, pauses=(700, 1500, 20), **faults)
+    before = report(program.run(seed))
+    assert len(before["advice"]) > 1
+    promised = 0
+    for advice in before["advice"]:
+        program, promised = program.following(advice), promised + advice["saves_usd"]
+        assert promised == pytest.approx(before["totals"]["cost_usd"] - cost(report, program.run(seed)), rel=0.15)
+
+
+@pytest.mark.parametrize(
     ("tags", "words"),
     [
         (lambda name, number: {"call": f"c{name}{number}", "feature": name}, r"with feature=slow\."),

@@ -6,7 +6,7 @@ from cachetui.analysis.advice.batches import Stretch
 from cachetui.analysis.advice.changes import PING_EVERY, Markers, Policy, Way
 from cachetui.analysis.advice.compacting import cost_of_compacting
 from cachetui.analysis.advice.history import History
-from cachetui.analysis.advice.steps import Step, Stream, read_with
+from cachetui.analysis.advice.steps import Step, Stream, marks_its_history, read_with
 from cachetui.analysis.summary.groups import Key
 from cachetui.analysis.verdict.causes import MarkerIgnored
 from cachetui.analysis.verdict.causes.changes import MessagesChanged
@@ -119,13 +119,13 @@ class Rebilling:
         if not (baseline and step.reusable > turn.bill.read):
             return read
         lifetime = self._lifetime or baseline.lifetime or turn.rules.lifetime or turn.rules.fades_after or step.gap
+        is_kept_warm = turn.continues and step.stable_gap <= lifetime and step.set_apart_by.issubset(self._mends)
         if not (is_clear and is_within_reach):
-            is_freed = step.preamble and step.gap <= lifetime and self._frees_the_preamble(step)
+            is_freed = step.preamble and (step.gap <= lifetime or is_kept_warm) and self._frees_the_preamble(step)
             return max(read, step.preamble - self._behind) if is_freed else read
         if step.gap <= lifetime:
             return max(read, self._left_by(step, baseline.cached, extra))
-        is_kept_warm = step.stable_gap <= lifetime and self._marks_stable and turn.continues
-        return max(read, step.stable) if is_kept_warm else read
+        return max(read, step.stable) if is_kept_warm and self._marks_stable else read
 
     def _frees_the_preamble(self, step: Step) -> bool:
         """Then it is read, even though the history still breaks."""
@@ -137,7 +137,7 @@ class Rebilling:
         if not step.turn.rules.markers or self._markers or self._honoured:
             return step.reusable + extra
         if step.turn.continues:
-            return min(step.reusable, baseline_cached) + extra
+            return min(step.reusable, baseline_cached) + _in_the_cache(extra, step)
         was_marked = step.faults and not any(pattern for _, pattern, _ in step.faults)  # and missed for another cause
         return step.reusable if self._marks_stable or was_marked else 0
 
@@ -151,4 +151,10 @@ class Rebilling:
             return cached if cached >= turn.rules.minimum else 0
         if not turn.cached:
             return 0
-        return max(0, min(max(turn.cached + extra, stable if self._marks_stable else 0), size - self._behind))
+        cached = max(turn.cached + _in_the_cache(extra, step), stable if self._marks_stable else 0)
+        return max(0, min(cached, size - self._behind))
+
+
+def _in_the_cache(extra: int, step: Step) -> int:
+    """Of the tokens that its history has more, with its markers as logged."""
+    return extra if extra and marks_its_history(step.turn) else 0

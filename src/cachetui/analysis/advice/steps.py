@@ -37,6 +37,7 @@ class Step(Struct, gc=False):
     added: int = 0  # tokens that its tools and system prompt have gained
     preamble: int = 0  # tokens of its tools and system prompt, if it has a fault there and one in its history
     stable: int = 0  # the tokens at its front that other conversations have too
+    set_apart_by: frozenset[Key] = NO_FAULTS  # the faults that keep its conversation from sharing them
     stable_gap: float = inf  # seconds since any of them was last sent
     next_gap: float = inf  # seconds until its conversation goes on
     idle: int = 0  # tokens of tools that are never called
@@ -122,6 +123,7 @@ def _steps(findings: Findings) -> list[Step]:
             kind = turn.call.scope, turn.kind, turn.prompt.head.model
             step.stable_gap = (now or 0) - last_sent.get(kind, -inf)
             step.stable = earlier.stable if earlier else 0 if turn.continues else step.reusable
+            step.set_apart_by = earlier.set_apart_by if earlier else NO_FAULTS if turn.continues else step.faults
             last_sent[kind] = now or 0
     return list(steps.values())
 
@@ -173,6 +175,12 @@ def read_with(step: Step, lifetime: int) -> int:
     if kept is None and turn.prompt and not turn.idle_entries and turn.hit:
         return turn.bill.read  # other turns had kept it warm
     return min(turn.bill.read, kept or 0)
+
+
+def marks_its_history(turn: Turn) -> bool:
+    """It is taken to, unless its markers show otherwise."""
+    markers = turn.prompt.markers if turn.prompt and not turn.rules.marks_the_end else ()
+    return not markers or any(marker.layer == MESSAGES for marker in markers)
 
 
 def ignores_markers(stream: Stream) -> bool:
