@@ -54,7 +54,7 @@ def screen(options, work):
             [terminal.press_when_quiet("[", "against turn") for _ in range(100)],
         )
         terminal.press("1<")
-        moves = [terminal.press_when_quiet(key, r"\d turns") for key in "<>" * 20]
+        moves = [terminal.press_when_quiet(key, "▲[A-Z]") for key in "<>" * 20]
         percentile("The same, along the timeline", moves)
         terminal.press("F")
         agent, appended = Agent(Traffic(4)), []
@@ -70,6 +70,6 @@ def screen(options, work):
         for name, key, sign in (
             ("Advice", "5", "assumes"),
             ("Profile", "7", "to carry"),
-            ("Sorting by cost", "o", "▾cost"),
+            ("Sorting by cost", "o", r"task_\w+…? +[A-Z][a-z]{2} \d\d"),
         ):
             row(f"{name} on the screen", f"{terminal.press_when_quiet(key, sign):.2f} s")

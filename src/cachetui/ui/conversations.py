@@ -13,7 +13,7 @@ from cachetui.report.styled import line
 from cachetui.ui.canvas import RowList, spread
 from cachetui.ui.countdowns import time_left
 from cachetui.ui.lookups import Lookups
-from cachetui.ui.scene import Entry, Scene
+from cachetui.ui.scene import Entry, Scene, Scope
 
 _AMOUNT = 8  # cells
 _WITH_BOTH_AMOUNTS = 50  # cells, and likewise the next ones
@@ -65,10 +65,9 @@ class ConversationList(RowList):
             self._titles.get(conversation.first, partial(title_of, conversation, findings), age) if age else Title("")
         )
 
-    def heading(self, width: int) -> Text:
+    def heading(self, scope: Scope, width: int) -> Text:
         if self._scene is None:
             return Text()
-        scope = self._scene.scope
         when = "turns" if scope.grouping else "when" if self._clock else "date"
         names = {"time": when, "cost": "cost" if self._scene.period.turns.tally.with_cost else "sent", "loss": "lost"}
         if names[scope.order] != "turns":

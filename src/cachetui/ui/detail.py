@@ -13,6 +13,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import Key, leading_cause
 from cachetui.errors import UnreadableError
 from cachetui.explain.plan import NO_PLAN, plan_of
+from cachetui.report.styled import line
 from cachetui.ui.canvas import RowList
 from cachetui.ui.pages.advice import advice
 from cachetui.ui.pages.causes import causes
@@ -35,6 +36,7 @@ PAGES: dict[str, Callable[[View], Page]] = {
     "Server": server,
 }
 _REPLAN_AFTER = 1.25  # times as many turns
+_PATIENCE = 0.15  # seconds
 _REST = 10  # times as long as a page about many turns took to build, before new calls make it build again
 _ABOUT_ONE_TURN = ("Why", "Diff", "Layers")
 
@@ -91,6 +93,14 @@ class Detail(RowList):
         if self.view and self.size.width and self.tab not in self._building:
             self._building.add(self.tab)
             self._build(self.tab, self.view)
+            if self.tab not in _ABOUT_ONE_TURN:
+                self.set_timer(_PATIENCE, self._say_if_still_building)
+
+    def _say_if_still_building(self) -> None:
+        """Or the last page would stand under the new tab's name."""
+        if self.view and self.tab in self._building and self._subject != _subject_of(self.tab, self.view):
+            self.rows, self.has_cursor, self._subject = [Row(line(("Working it out…", "write")))], False, None
+            self.set_count(1, 0)
 
     def plan(self, findings: Findings) -> None:
         if findings.judged and not self._planning:
@@ -125,8 +135,7 @@ class Detail(RowList):
         self._building.discard(built.tab)
         if built.tab != self.tab:
             return
-        turn = built.view.turn
-        subject = built.tab, (turn and turn.id) if built.tab in _ABOUT_ONE_TURN else _part_of(built.view)
+        subject = _subject_of(built.tab, built.view)
         self.rows, self.has_cursor = built.page.rows, built.page.cursor is not None
         self.set_count(len(self.rows), None if subject == self._subject else built.page.cursor or 0)
         self._subject = subject
@@ -156,6 +165,10 @@ class Detail(RowList):
     @property
     def text(self) -> str:
         return "\n".join(row.draw().plain.rstrip() for row in self.rows)
+
+
+def _subject_of(tab: str, view: View) -> object:
+    return tab, (view.turn and view.turn.id) if tab in _ABOUT_ONE_TURN else _part_of(view)
 
 
 def _part_of(view: View) -> tuple[bool, list[int]]:

@@ -75,7 +75,7 @@ class Panes(Screen[None]):
             yield self._timeline
         with Horizontal(id="lists"):
             with Vertical(id="left"):
-                yield Bar(lambda _: self.conversations.heading(self.conversations.row_width), "surface")
+                yield Bar(lambda _: self.conversations.heading(self.scope, self.conversations.row_width), "surface")
                 yield self.conversations
             with Vertical():
                 yield Bar(lambda _: self.turns.heading(self.turns.row_width), "surface")
@@ -110,6 +110,7 @@ class Panes(Screen[None]):
         if self.scene:
             is_elsewhere = scope._replace(order="", grouping="") != self.scope._replace(order="", grouping="")
             self.scope, self._steered = scope, True
+            self._refresh_bars()
             scene = await to_thread(scene_of, self.scene.update, scope, self.now())
             if is_elsewhere and not wanted and not self._following:
                 wanted = await to_thread(costliest_break, scene.period.judged)

@@ -2,6 +2,7 @@
 
 import shlex
 from asyncio import to_thread
+from dataclasses import replace
 
 from textual.widgets import Input
 
@@ -27,7 +28,9 @@ class Scoping(Panes):
             self._say(otherwise)
         else:
             self._set_following(False)
-            await self.rescope(self.scope._replace(stretch=Stretch(starts[0], self.scene.step)))
+            scope = self.scope._replace(stretch=Stretch(starts[0], self.scene.step))
+            self._timeline.show(replace(self.scene, scope=scope))  # at once: adding a long stretch up takes a while
+            await self.rescope(scope)
 
     def _beyond_the_stretch(self, starts: list[float]) -> list[float]:
         chosen = self.scope.stretch

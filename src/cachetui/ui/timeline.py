@@ -66,6 +66,11 @@ class Timeline(Widget):
                     self.post_message(self.Clicked(Stretch(start, self._scene.step)))
 
 
+def _told_of(scene: Scene) -> float:
+    stretch = scene.scope.stretch or (scene.story and scene.story.stretch)
+    return stretch.start if stretch else 0
+
+
 def _layout(scene: Scene, width: int) -> _Layout:
     """Empty stretches give way first. If that is not enough, the view moves with the stretch that is told of."""
     room, step, used = max(1, width - _MARGIN - 2), scene.step.seconds, list(scene.timeline)
@@ -75,7 +80,7 @@ def _layout(scene: Scene, width: int) -> _Layout:
         empty = round((start - before) / step) - 1
         starts += [before + step * (each + 1) for each in range(empty)] if all_fit or empty < 2 else [_GAP]
         starts.append(start)
-    centre = starts.index(scene.story.stretch.start) if scene.story else len(starts)
+    centre = starts.index(told) if (told := _told_of(scene)) in starts else len(starts)
     first = max(0, min(centre - room // 2, len(starts) - room))
     column = max(1, min(_WIDEST_COLUMN, room // len(starts)))
     return _Layout(starts[first : first + room], column, first > 0, first + room < len(starts))
@@ -115,7 +120,7 @@ def _bars(values: Sequence[float], styles: Sequence[str], width: int, height: in
 def _axis(scene: Scene, layout: _Layout, width: int) -> Text:
     cells = [_BLANK] * (width + _MARGIN)
     cells[_MARGIN - 2] = ("‹" if layout.has_earlier else " ", "accent")
-    told = scene.story.stretch.start if scene.story else None
+    told = _told_of(scene)
     columns = {start: _MARGIN + index * layout.width for index, start in enumerate(layout.starts)}
     apart = 1 if layout.width == _WIDEST_COLUMN else 2  # where every column has a label, they read as a row
     shown = sorted(columns.keys() - {_GAP})
