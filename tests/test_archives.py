@@ -148,3 +148,10 @@ def test_the_address_of_a_member_can_be_given_back(lines, cli, report, tmp_path)
     run = cli("diff", f"{member}:2", f"{member}:3")
     assert (run.status, "system[0].text" in run.out) == (1, True)
     assert "no such file" in cli("report", tmp_path / "a.zip" / "night").err
+
+
+def test_members_of_one_name_are_all_read(lines, report, tmp_path):
+    (tmp_path / "a.tar").write_bytes(
+        as_tar({"a.jsonl": formats.jsonl(lines[:1]), "./a.jsonl": formats.jsonl(lines[1:])})
+    )
+    assert report(tmp_path / "a.tar")["totals"]["turns"] == len(lines)

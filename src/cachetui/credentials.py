@@ -26,8 +26,12 @@ _SECRET_NAME = re.compile(
 _HARMLESS_NAME = re.compile(r"cache_key$|(^|_)(bos|eos|pad|stop)_token")
 
 
+def snake_case(name: str) -> str:
+    return _WORD_BREAK.sub("_", name).lower()
+
+
 def names_a_secret(name: str) -> bool:
-    words = _WORD_BREAK.sub("_", name).lower()
+    words = snake_case(name)
     return bool(_SECRET_NAME.search(words)) and not _HARMLESS_NAME.search(words)
 
 

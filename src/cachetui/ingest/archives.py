@@ -99,7 +99,8 @@ class _Archive:
             if (total := total + _size(member)) > compression.MAX_UNPACKED:
                 raise compression.too_large()
             parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-            self.members["/".join(parts) or "unnamed"] = member
+            label = "/".join(parts) or "unnamed"
+            self.members[f"{label}.{count + 1}" if label in self.members else label] = member  # `tar -r` repeats names
 
     def _list(self) -> Iterator[tuple[str, zipfile.ZipInfo | tarfile.TarInfo]]:
         if self._file.peek(4).startswith(compression.ZIP):

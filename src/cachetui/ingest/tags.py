@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
 
-from cachetui.credentials import mask_credentials, names_a_secret
+from cachetui.credentials import mask_credentials, names_a_secret, snake_case
 from cachetui.ingest.exchange import Body, Json
 
 Tags = dict[str, str]
@@ -15,7 +15,6 @@ _MOST = 32
 _LONGEST_NAME = 64  # characters, like the next two
 _LONGEST_PHRASE = 80
 _LONGEST_WORD = 200
-_WORD_BREAK = re.compile(r"[-. ]|(?<=[a-z0-9])(?=[A-Z])")
 _OF_THE_CALL = re.compile(
     r"(^|_)(at|date|datetime|asctime|time|timestamp|ts|ms|s|secs?|seconds|duration|elapsed|latency|ttft)$"
     r"|(^|_)(tokens|cost|usd|price|status|status_code|error|headers?|url|uri|uuid)$"
@@ -57,7 +56,7 @@ def digest_of(tags: Tags) -> int:
 def may_be_a_tag(name: str) -> bool:
     if not 0 < len(name) <= _LONGEST_NAME or names_a_secret(name) or not _is_harmless(name):
         return False
-    return not _OF_THE_CALL.search(_WORD_BREAK.sub("_", name).lower().lstrip("@_"))
+    return not _OF_THE_CALL.search(snake_case(name).lstrip("@_"))
 
 
 def _as_tag(name: str, value: Json) -> str:
