@@ -32,7 +32,7 @@ class Rebilling:
         self._marks_stable = (
             bool(policy.markers) or frees_the_preamble or any(mend.adds_a_marker for mend in policy.mends)
         )
-        self._keeps_layout = not (policy.markers or self._honoured or self._behind or self._pings)
+        self._keeps_layout = not (policy.markers or self._honoured or self._pings)
 
     def effect_on(self, faults: frozenset[Key]) -> Hashable:
         """Policies with the same effect give a conversation that has these faults the same bill."""
@@ -45,19 +45,28 @@ class Rebilling:
         total, history, compact = 0.0, History(stretches[0].steps[0].size), self._compact
         for stretch in stretches:
             last = stretch.steps[-1]
-            if stretch.bill and self._keeps_layout and not (compact and last.size + history.extra > compact.at):
+            if stretch.bill and self._is_as_logged(last) and not (compact and last.size + history.extra > compact.at):
                 total += self._cost_as_logged(stretch.bill, len(stretch.steps), last, history)
                 continue
             for step in stretch.steps:
                 total += self._cost_of_step(step, history)
         return total
 
+    def _is_as_logged(self, step: Step) -> bool:
+        """For a turn that only appends. A note behind a marker moves tokens between its bill's parts, and no more."""
+        return self._keeps_layout and (
+            not self._behind or (step.turn.rules.markers and step.turn.bill.read > self._behind)
+        )
+
     def _cost_as_logged(self, bill: Usage, turns: int, last: Step, history: History) -> float:
         """Most turns: only the lifetime of their write, and the length of what they read, can have changed."""
         self._move_on(history, last, turns)
-        long = bill.write_long if self._bought is None else bill.write if self._bought == HOUR else 0
-        read = bill.read + turns * (history.extra - history.cut)
-        return last.rates.prompt_cost(read, bill.write, long, bill.uncached)
+        behind = turns * self._behind
+        read, uncached = bill.read + turns * (history.extra - history.cut) - behind, max(bill.uncached, behind)
+        write = bill.paid + behind - uncached
+        if self._bought is None:
+            return last.rates.prompt_cost(read, write, write * bill.write_long / (bill.write or 1), uncached)
+        return last.rates.prompt_cost(read, write, write if self._bought == HOUR else 0, uncached)
 
     def _cost_of_step(self, step: Step, history: History) -> float:
         cost, compact = 0.0, self._compact
@@ -75,7 +84,12 @@ class Rebilling:
             cost += cost_of_compacting(step.rates, length)
             history.extra, history.summarised = compact.down_to - history.previous, step.carried
             most_read = history.opening  # only the preamble outlasts it
-        if step.only_appends and self._keeps_layout and most_read == step.size + history.extra and not step.excess:
+        if (
+            step.only_appends
+            and self._is_as_logged(step)
+            and most_read == step.size + history.extra
+            and not step.excess
+        ):
             return cost + self._cost_as_logged(step.turn.bill, 1, step, history)
         self._move_on(history, step, 1)
         return cost + self._cost_of(step, history, min(most_read, self._read(step, history.extra, is_clear)))
