@@ -22,7 +22,7 @@ from cachetui.ui.conversations import ConversationList
 from cachetui.ui.detail import Detail
 from cachetui.ui.footer import footer
 from cachetui.ui.pages.page import View
-from cachetui.ui.scene import Scene, Scope, scene_of
+from cachetui.ui.scene import Scene, Scope, add_up_long_stretches, scene_of
 from cachetui.ui.search_box import SearchBox
 from cachetui.ui.selection import Thinning, index_of, listed, nearest
 from cachetui.ui.tabs import Tabs
@@ -104,6 +104,7 @@ class Panes(Screen[None]):
         self._stage(scene, opens_at, can_wait=not has_just_loaded)
         if has_just_loaded:
             self.detail.plan(scene.update.findings)
+            self.run_worker(to_thread(add_up_long_stretches, scene))
 
     async def rescope(self, scope: Scope, wanted: Turn | None = None) -> None:
         """Keys wait their turn meanwhile, so each acts on what the one before it has chosen."""

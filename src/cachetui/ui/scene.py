@@ -3,11 +3,13 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from heapq import nlargest
 from itertools import islice
 from typing import NamedTuple
 
 from cachetui.analysis.summary.capacity import capacity_of
 from cachetui.analysis.summary.findings import CONVERSATION, Findings
+from cachetui.analysis.summary.groups import costliest_break
 from cachetui.analysis.summary.keys import BUILT_IN, Key, sample_of, tag_names
 from cachetui.analysis.summary.narrowing import narrowed
 from cachetui.analysis.summary.outline import newest_first
@@ -19,6 +21,8 @@ from cachetui.explain.stretches import Story, Stretch, story_of
 from cachetui.filters import Filter
 
 Split = Callable[[Turn], Conversation | str]
+
+_STRETCHES_AHEAD = 4  # any other holds at most a fifth of the turns
 
 ORDERS: dict[str, Callable[[Turns], tuple[float, int]]] = {
     "time": lambda turns: (turns[-1].call.order, turns[-1].number),
@@ -95,6 +99,13 @@ def scene_of(update: Update, scope: Scope, now: float | None) -> Scene:
     _ = [turns.tally for turns in timeline.values()], update.findings.conversations, capacity_of(update.findings)
     story = story_of(timeline, step, scope.stretch, now)
     return Scene(update, scope, step, timeline, story, period, split, _listing(period.billed, split, scope))
+
+
+def add_up_long_stretches(scene: Scene) -> None:
+    """Ahead of time, so that a key along the timeline does not wait for it. Their turns keep the sums."""
+    for start in nlargest(_STRETCHES_AHEAD, scene.timeline, key=lambda start: len(scene.timeline[start])):
+        inside = scene_of(scene.update, scene.scope._replace(stretch=Stretch(start, scene.step)), None)
+        costliest_break(inside.period.judged)
 
 
 def groupings(findings: Findings) -> list[str]:
