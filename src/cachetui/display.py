@@ -65,6 +65,11 @@ def local_time(seconds: float | None, form: str) -> str:
     return time.strftime(form, time.localtime(seconds)) if seconds else ""
 
 
+def dollars_or_tokens(usd: float | None, count: int) -> str:
+    """A loss, in tokens where it has no price."""
+    return dollars(usd) if usd else f"{tokens(count)} tokens"
+
+
 def encodable(name: str) -> str:
     """JSON cannot hold a file name that is not Unicode."""
     return name.encode(errors="replace").decode()

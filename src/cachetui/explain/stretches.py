@@ -8,7 +8,7 @@ from cachetui.analysis.summary.findings import CONVERSATION
 from cachetui.analysis.summary.groups import leading_cause
 from cachetui.analysis.summary.timeline import DAY, HOUR, MINUTE, TEN_MINUTES, Step
 from cachetui.analysis.summary.turns import Turns
-from cachetui.display import dollars, local_time, tokens
+from cachetui.display import dollars, dollars_or_tokens, local_time, tokens
 
 _UNITS = {DAY: "day", HOUR: "hour", TEN_MINUTES: "10 minutes", MINUTE: "minute"}
 _UNUSUAL = 1.5  # times the median stretch
@@ -79,5 +79,5 @@ def _lost(turns: Turns) -> tuple[str, str]:
         return "", ""
     causes = [each for each in turns.by(leading_cause).values() if each.tally.breaks]
     worst = max(causes, key=lambda each: each.tally.loss)
-    amount = dollars(turns.tally.lost_usd) if turns.tally.lost_usd else f"{tokens(turns.tally.lost_tokens)} tokens"
+    amount = dollars_or_tokens(turns.tally.lost_usd, turns.tally.lost_tokens)
     return f"{amount} lost", f"{' to' if len(causes) == 1 else ', most to'} {worst[0].verdict.reasons[0].label}"

@@ -8,7 +8,7 @@ from rich.table import Table
 
 from cachetui.analysis.summary.comparison import Comparison, Run
 from cachetui.analysis.summary.faults import Fault
-from cachetui.display import dollars, tokens
+from cachetui.display import dollars, dollars_or_tokens, tokens
 from cachetui.report.styled import line
 
 _Rows = dict[str, tuple[str, Callable[[float], str]]]
@@ -84,4 +84,4 @@ def _rate(fault: Fault, run: Run) -> str:
     extent = f"in {len(fault.reasons):,} of {run.turns:,} turns"
     if not fault.leading:
         return f"a second cause {extent}"
-    return f"{dollars(fault.lost_usd) if fault.lost_usd else f'{tokens(fault.lost_tokens)} tokens'} {extent}"
+    return f"{dollars_or_tokens(fault.lost_usd, fault.lost_tokens)} {extent}"

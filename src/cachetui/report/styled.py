@@ -7,7 +7,7 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.summary.volatility import preamble_variants
 from cachetui.analysis.turn import Turn
-from cachetui.display import counted, dollars, safe, tokens
+from cachetui.display import counted, dollars, dollars_or_tokens, safe, tokens
 from cachetui.explain.excerpts import excerpt
 from cachetui.explain.explanation import Explanation
 
@@ -49,7 +49,7 @@ def summary_parts(findings: Findings) -> list[tuple[str, str]]:
     if not totals.turns:
         return parts
     if totals.breaks:
-        lost = dollars(totals.lost_usd) if totals.lost_usd else f"{tokens(totals.lost_tokens)} tokens"
+        lost = dollars_or_tokens(totals.lost_usd, totals.lost_tokens)
         return [*parts, (f"{lost} lost in {counted(totals.breaks, 'break')}", "break")]
     return parts if findings.refused else [*parts, without_breaks(findings)]
 

@@ -4,7 +4,7 @@ from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.groups import key_of, leading_cause
 from cachetui.analysis.turn import Turn
-from cachetui.display import counted, dollars, span, tokens
+from cachetui.display import counted, dollars_or_tokens, span, tokens
 from cachetui.explain import wording
 from cachetui.explain.explanation import explain_turn
 from cachetui.explain.notes import doubt_about
@@ -92,7 +92,7 @@ def _recurrence(page: Page, turn: Turn, findings: Findings) -> None:
     turns = findings.judged.by(leading_cause)[cause]
     if len(turns) > 1:
         tally, onset = turns.tally, when_and_where(cause, findings)
-        cost = dollars(tally.lost_usd) if tally.lost_usd else f"{tokens(tally.lost_tokens)} tokens"
+        cost = dollars_or_tokens(tally.lost_usd, tally.lost_tokens)
         page.say((f"This cause has cost {cost} in {counted(len(turns), 'turn')}{onset and ', '}{onset}.", "write"))
 
 
