@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from cachetui.analysis.advice import run_experiments
 from cachetui.analysis.advice.changes import Change, Lifetime, Mend
@@ -13,7 +12,7 @@ from cachetui.analysis.advice.search import NO_GAIN
 from cachetui.analysis.advice.steps import Stream
 from cachetui.analysis.diff.blocks import Difference
 from cachetui.analysis.diff.inspection import differences_behind
-from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.findings import Findings, once_per_findings
 from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import fix
@@ -73,13 +72,6 @@ class Plan:
 
 
 NO_PLAN = Plan([], None, 0, {})
-_plans: WeakKeyDictionary[Findings, Plan] = WeakKeyDictionary()
-
-
-def plan_of(findings: Findings) -> Plan:
-    if findings not in _plans:
-        _plans[findings] = _plan(findings)
-    return _plans[findings]
 
 
 def fix_for(findings: Findings, group: CauseGroup) -> str:
@@ -87,7 +79,8 @@ def fix_for(findings: Findings, group: CauseGroup) -> str:
     return plan_of(findings).fix(group.example, group.reason, differences)
 
 
-def _plan(findings: Findings) -> Plan:
+@once_per_findings
+def plan_of(findings: Findings) -> Plan:
     streams, taken, declined = run_experiments(findings)
     items: list[Advice] = []
     remedies: dict[int, list[Remedy]] = defaultdict(list)

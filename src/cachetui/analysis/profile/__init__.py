@@ -4,29 +4,20 @@
 puts each bill on them, `rows` groups them, and `contents` rereads the names of the rows that are shown.
 """
 
-from weakref import WeakKeyDictionary
-
 from cachetui.analysis.profile.chains import Chains
 from cachetui.analysis.profile.charging import charge
 from cachetui.analysis.profile.contents import Contents
 from cachetui.analysis.profile.contexts import Contexts
 from cachetui.analysis.profile.idle_tools import idle_tools
 from cachetui.analysis.profile.rows import Row, Whole
-from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.findings import Findings, once_per_findings
 
 __all__ = ["Row", "profile_of"]
 
-_profiles: WeakKeyDictionary[Findings, Row] = WeakKeyDictionary()
 
-
+@once_per_findings
 def profile_of(findings: Findings) -> Row:
     """Only the findings' own turns are charged, though earlier ones may have brought in what they carry."""
-    if findings not in _profiles:
-        _profiles[findings] = _profile(findings)
-    return _profiles[findings]
-
-
-def _profile(findings: Findings) -> Row:
     chains = Chains()
     contexts = Contexts(findings.tree, chains)
     items = [item for turn in findings.billed for item in charge(contexts.of(turn))]

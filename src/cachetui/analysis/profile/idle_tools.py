@@ -1,10 +1,9 @@
 """Tools that are declared, and that nothing in the log calls."""
 
 from contextlib import suppress
-from weakref import WeakKeyDictionary
 
 from cachetui.analysis.diff.texts import Texts
-from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.findings import Findings, once_per_findings
 from cachetui.analysis.turn import Turn
 from cachetui.errors import UnreadableError
 from cachetui.ingest.pieces import Topic, hashed, unpack
@@ -13,18 +12,10 @@ from cachetui.providers.labels import unpack_label
 
 _MOST_REREAD = 100  # replies
 
-_found: WeakKeyDictionary[Findings, frozenset[int]] = WeakKeyDictionary()
 
-
+@once_per_findings
 def idle_tools(findings: Findings) -> frozenset[int]:
-    """The hashes of their names."""
-    if findings not in _found:
-        _found[findings] = _idle_tools(findings)
-    return _found[findings]
-
-
-def _idle_tools(findings: Findings) -> frozenset[int]:
-    """A call shows in the next request. Where there is none, the reply has to be reread.
+    """The hashes of their names. A call shows in the next request. Where there is none, the reply has to be reread.
 
     No tool is idle if most calls could be in replies that are not logged, or that are too many to reread.
     """

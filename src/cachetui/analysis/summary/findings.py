@@ -5,7 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
+
+from cachetools import cached
 
 from cachetui.analysis.cache.markers import MarkerCache
 from cachetui.analysis.prompt import Tree
@@ -17,6 +20,8 @@ from cachetui.analysis.turn import Conversation, Turn
 from cachetui.analysis.verdict.refusals import refusal
 from cachetui.errors import Problem
 from cachetui.ingest.library import Library
+
+T = TypeVar("T")
 
 CONVERSATION: Callable[[Turn], Conversation] = attrgetter("conversation")
 _IS_UNLINKED: Callable[[Turn], bool] = attrgetter("is_unlinked")
@@ -135,6 +140,11 @@ class Findings:
                 peak = peak if peak > fresh + read else fresh + read
                 peak_fresh = peak_fresh if peak_fresh > fresh else fresh
         return (peak, peak_fresh) if window else None
+
+
+def once_per_findings(work: Callable[[Findings], T]) -> Callable[[Findings], T]:
+    """Its result is kept for as long as the findings are."""
+    return cached(WeakKeyDictionary[Findings, T](), key=lambda findings: findings)(work)
 
 
 def _is_billed(turn: Turn) -> bool:
