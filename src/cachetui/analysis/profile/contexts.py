@@ -193,5 +193,4 @@ def _starts_over(context: Context, before: Context, brought: list[Share]) -> boo
 
 
 def _shows_its_preamble(turn: Turn) -> bool:
-    gap = turn.call.gap
-    return bool(turn.prompt) and not (gap and gap.parts & Part.PROMPT)
+    return bool(turn.prompt) and not turn.lacks(Part.PROMPT)

@@ -1,11 +1,11 @@
 """What turns can be grouped and filtered by: a few built-in keys, and any tag."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 from cachetui.analysis.turn import Turn
+from cachetui.display import local_time
 from cachetui.ingest.library import Library
 
 _SAMPLE = 200  # turns whose tags are looked at, to learn which keys there are
@@ -13,7 +13,7 @@ _SAMPLE = 200  # turns whose tags are looked at, to learn which keys there are
 
 @lru_cache(maxsize=64)
 def _local(minute: float, form: str) -> str:
-    return time.strftime(form, time.localtime(60 * minute)) if minute else ""
+    return local_time(60 * minute, form)
 
 
 _BUILT_IN: dict[str, Callable[[Turn, Library], str]] = {

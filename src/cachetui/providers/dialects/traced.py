@@ -10,7 +10,7 @@ from itertools import takewhile
 from msgspec import Raw
 
 from cachetui.ingest.exchange import ABSENT, Body, Json
-from cachetui.ingest.formats.traces.content import object_in, parsed
+from cachetui.ingest.formats.traces.content import first, object_in, parsed
 from cachetui.providers.blocks import Item, Kind, Section, lifetime_of
 from cachetui.providers.call import MESSAGES, SUSPECT, SYSTEM, TOOLS
 from cachetui.providers.dialects.anthropic import thinking_mode
@@ -63,19 +63,21 @@ def _cut_parts(parts: Json, role: str, path: str) -> list[Item]:
 def _block(part: Object) -> tuple[Kind, Json]:
     kind = part.get("type")
     if kind == "text":
-        return Kind.TEXT, _first(part, "content", "text") or ""
+        return Kind.TEXT, first(part, ("content", "text")) or ""
     if kind in ("tool_call", "tool-call"):
         return Kind.TOOL_USE, _call(part)
     if kind in ("tool_call_response", "tool-result"):
-        return Kind.TOOL_RESULT, _result(_first(part, "id", "toolCallId"), _first(part, "response", "result", "output"))
-    is_an_image = kind in _MEDIA and str(_first(part, "modality", "mediaType")).startswith("image")
+        return Kind.TOOL_RESULT, _result(
+            first(part, ("id", "toolCallId")), first(part, ("response", "result", "output"))
+        )
+    is_an_image = kind in _MEDIA and str(first(part, ("modality", "mediaType"))).startswith("image")
     return Kind.IMAGE if is_an_image else kind_of(part), _without_options(part)
 
 
 def _call(call: Object) -> Object:
     function = object_in(call.get("function")) or call
-    name, arguments = _first(function, "name", "toolName"), _first(function, "arguments", "input", "args")
-    return {"type": "tool_use", "id": _first(call, "id", "toolCallId"), "name": name, "input": arguments}
+    name, arguments = first(function, ("name", "toolName")), first(function, ("arguments", "input", "args"))
+    return {"type": "tool_use", "id": first(call, ("id", "toolCallId")), "name": name, "input": arguments}
 
 
 def _result(call: Json, content: Json) -> Object:
@@ -88,10 +90,6 @@ def _objects(values: Json) -> list[Object]:
 
 def _is_instruction(message: Raw) -> bool:
     return memoryview(message)[0] == ord("{") and is_instruction(message)
-
-
-def _first(part: Object, *keys: str) -> Json:
-    return next((part[key] for key in keys if key in part), None)
 
 
 def _marker(part: Object) -> int | None:
