@@ -20,8 +20,8 @@ def chosen(findings: Findings, options: Namespace) -> Findings:
     wanted = filter_of(options)
     if (times := range_of(wanted, findings)).until <= times.since:
         raise UsageError(f"--until ({_time(times.until)}) must be later than --since ({_time(times.since)})")
-    if (by := getattr(options, "by", None)) and by not in BUILT_IN:
-        _values(findings, by)
+    if by := getattr(options, "by", None):
+        _require_key(findings, by)
     for name, value in wanted.where:
         if findings.billed and value not in (values := _values(findings, name)):
             named = ", ".join(filter(None, values[:_VALUES_NAMED])) + (", …" if values[_VALUES_NAMED:] else "")
@@ -41,12 +41,16 @@ def halves(findings: Findings, at: Moment) -> tuple[Findings, Findings]:
     return findings.where(Between(1, moment)), findings.where(Between(moment, inf))
 
 
-def _values(findings: Findings, name: str) -> list[str]:
+def _require_key(findings: Findings, name: str) -> None:
     if name not in BUILT_IN and findings.billed and not any(map(Key(name, findings.library), findings.billed)):
         sample = sample_of(findings.billed)
         built_in = (each for each in BUILT_IN if any(map(Key(each, findings.library), sample)))
         known = ", ".join([*tag_names(sample, findings.library), *built_in])
         raise UsageError(f"no turn has the key {name}; there are {known}")
+
+
+def _values(findings: Findings, name: str) -> list[str]:
+    _require_key(findings, name)
     return [value for value, _ in breakdown(findings, name)]
 
 
