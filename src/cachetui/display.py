@@ -39,7 +39,7 @@ def dollars(amount: float | None) -> str:
         return "–"
     size = abs(amount)
     places = 2 if size >= 0.1 or size == 0 else 3 if size >= 0.001 else 4
-    return f"{'-' * (amount < 0)}${size:,.{places}f}"
+    return f"{'-' if amount < 0 else ''}${size:,.{places}f}"
 
 
 def span(seconds: float) -> str:
@@ -58,7 +58,7 @@ def countdown(seconds: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def local_time(seconds: float | None, form: str) -> str:

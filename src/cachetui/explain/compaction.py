@@ -10,7 +10,9 @@ def compacting_now(findings: Findings, turn: Turn) -> str | None:
     shortest = min(each.bill.prompt for each in findings.turns_beside(turn))  # it stands in for the preamble
     after = compactions_of(findings).get(turn.call.client, shortest + SUMMARY)
     found = outlook(turn, turn.bill.prompt, after, SUMMARY) if turn.number else None
-    return found and (
+    if found is None:
+        return None
+    return (
         f"At turn {turn.number}, reading its {tokens(turn.bill.prompt)} tokens costs {dollars(found.per_turn)} "
         f"a turn. Compacting would cost ~{dollars(found.one_off)} once, "
         f"and pay after {counted(found.pays_after, 'turn')}."

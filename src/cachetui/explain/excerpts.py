@@ -52,7 +52,8 @@ def excerpt(spot: Spot, width: int, lead: int | None = None) -> Excerpt:
 def _side(text: str, start: int, end: int, lead: str, width: int, pattern: str) -> Side:
     room = width - cell_len(lead)
     changed = _masked(text, start, min(end, start + width))
-    changed = _fit(_reveal(changed, pattern == "unicode", pattern == "whitespace" or not changed.strip()), room)
+    shows_spaces = pattern == "whitespace" or not changed.strip()
+    changed = _fit(_reveal(changed, spell_out=pattern == "unicode", shows_spaces=shows_spaces), room)
     after = "" if changed.endswith("…") else _fit(safe(_masked(text, end, end + width)), room - cell_len(changed))
     return Side(lead, changed, after)
 
@@ -76,11 +77,12 @@ def _graphemes(text: str) -> list[str]:
     return list(regex.findall(r"\X", text))
 
 
-def _reveal(text: str, spell_out: bool, blanks: bool) -> str:
+def _reveal(text: str, *, spell_out: bool, shows_spaces: bool) -> str:
     """Draws what could not be seen to differ."""
     if spell_out and (composed := unicodedata.normalize("NFC", text)) != text:
         pieces = " ".join(f"U+{ord(character):04X}" for character in text[:_PIECES_NAMED])
-        return safe(f"{composed}‹decomposed: {pieces}{' …' * (len(text) > _PIECES_NAMED)}›")
+        more = " …" if len(text) > _PIECES_NAMED else ""
+        return safe(f"{composed}‹decomposed: {pieces}{more}›")
 
     def draw(character: str) -> str:
         category = unicodedata.category(character)
@@ -88,7 +90,7 @@ def _reveal(text: str, spell_out: bool, blanks: bool) -> str:
         combines = category.startswith("M") or "\u1100" <= character <= "\u11ff"
         if odd_blank or (category == "Cf" and (spell_out or character != _JOINER)) or (spell_out and combines):
             return f"‹U+{ord(character):04X}›"
-        return "·" if blanks and character == " " else character
+        return "·" if shows_spaces and character == " " else character
 
     return safe("".join(map(draw, text)))
 

@@ -60,21 +60,22 @@ def explain_turn(
     like_turns: Sequence[Turn] = (),
 ) -> Explanation:
     """It leads with `reason`, or else with the cause. It names where the turn, or all `like_turns`, were called."""
-    reason, differences = reason or turn.verdict.reason, differences_behind(turn, findings.tree, findings.library)
+    reason = reason or turn.verdict.reason
+    differences = differences_behind(turn, findings.tree, findings.library)
     others = [other for other in turn.verdict.reasons if other is not reason and other not in told_elsewhere]
+    remarks = list(_what_the_provider_says(turn))
+    if reason:
+        about_the_reason = _remarks(findings, plan or plan_of(findings), turn, reason, others, differences)
+        remarks = [*about_the_reason, *remarks, *_called_from(findings, turn, like_turns)]
     excused = (Share("excused", tokens, WORDS[name]) for name, tokens in turn.excused.items())
     return Explanation(
-        reason.label if reason else "",
-        reason.cause.sentence(turn, reason) if reason else "",
-        reason.confidence if reason else "",
-        findings.address_of(turn),
-        next((differences[each] for each in (reason, *others) if each in differences), None),
-        (
-            *(_remarks(findings, plan or plan_of(findings), turn, reason, others, differences) if reason else ()),
-            *_others_words(turn),
-            *(_called_from(findings, turn, like_turns) if reason else ()),
-        ),
-        (Share("new", turn.new_tokens), Share("lost", turn.verdict.lost), *excused),
+        title=reason.label if reason else "",
+        sentence=reason.cause.sentence(turn, reason) if reason else "",
+        aside=reason.confidence if reason else "",
+        source=findings.address_of(turn),
+        difference=next((differences[each] for each in (reason, *others) if each in differences), None),
+        remarks=tuple(remarks),
+        shares=(Share("new", turn.new_tokens), Share("lost", turn.verdict.lost), *excused),
     )
 
 
@@ -149,7 +150,7 @@ def _remarks(
         yield Remark("Just before, though rarely to blame", f"{', '.join(happened)}.")
 
 
-def _others_words(turn: Turn) -> Iterator[Remark]:
+def _what_the_provider_says(turn: Turn) -> Iterator[Remark]:
     if why := refusal(turn):
         yield Remark("The API refuses this request", why)
     if word := wording.providers_word(turn):

@@ -19,7 +19,6 @@ _NAMES = {
     Part.KEY_ORDER: "the order of keys",
     Part.UNICODE: "how text was encoded",
 }
-_NOTHING = Part(0)
 _UNLINKED = "no sure link to an earlier call: a break cannot show there, and all that was paid for counts as new"
 _USAGE_ALONE = "no whole request in the log: judged on usage alone, with no diverging byte"
 
@@ -55,9 +54,12 @@ def unjudged_breaks(findings: Findings) -> list[str]:
 
 def unlogged_parts(turn: Turn) -> Part:
     """Of this turn or of its baseline: a comparison needs both."""
-    parts = _NOTHING
+    parts = Part(0)
     for each in (turn, turn.baseline or turn):
-        parts |= Part.REQUEST if each.prompt is None else each.call.gap.parts if each.call.gap else _NOTHING
+        if each.prompt is None:
+            parts |= Part.REQUEST
+        elif each.call.gap:
+            parts |= each.call.gap.parts
     return _that_matter(parts, turn.rules.markers)
 
 

@@ -11,19 +11,21 @@ from cachetui.explain.gaps import unlogged
 from cachetui.providers.prices import priced_as
 from cachetui.providers.servers import CONTEXT_LENGTH
 
-_FILES_NAMED = 3
+_FILES_NAMED = _MODELS_NAMED = 3
 _ASK_FOR_USAGE = ("openai-chat", "completions")
 _STREAM_USAGE = "A stream has none without stream_options.include_usage (stream_usage=True in LangChain)"
 
 
 def notes(findings: Findings) -> list[str]:
-    turns = findings.billed
-    hosted = (turn for turn in turns if turn.cost is None and not turn.rules.self_hosted)
+    return doubts(findings) + _cut_to_fit(findings) + _unpriced(findings) + unlogged(findings) + unread(findings)
+
+
+def _unpriced(findings: Findings) -> list[str]:
+    hosted = (turn for turn in findings.billed if turn.cost is None and not turn.rules.self_hosted)
     unpriced = Counter(priced_as(turn.call) for turn in hosted if turn.read is not None)
-    models = ", ".join(model for model, _ in unpriced.most_common(3))
+    models = ", ".join(model for model, _ in unpriced.most_common(_MODELS_NAMED))
     remark = f"with no price ({models}): counted in tokens, and left out of the dollars."
-    prices = [f"{counted(unpriced.total(), 'turn')} {remark}"] if unpriced else []
-    return doubts(findings) + _cut_to_fit(findings) + prices + unlogged(findings) + unread(findings)
+    return [f"{counted(unpriced.total(), 'turn')} {remark}"] if unpriced else []
 
 
 def _cut_to_fit(findings: Findings) -> list[str]:

@@ -86,8 +86,9 @@ def plan_of(findings: Findings) -> Plan:
     remedies: dict[int, list[Remedy]] = defaultdict(list)
 
     def offer(remedy: Remedy, to: Iterable[Stream]) -> None:
-        for steps in (steps for stream in to for steps in stream.conversations):
-            remedies[steps[0].turn.conversation.first].append(remedy)
+        for stream in to:
+            for steps in stream.conversations:
+                remedies[steps[0].turn.conversation.first].append(remedy)
 
     for piece in taken:
         advice, remedy = _worded(piece, items, streams, findings)
@@ -145,6 +146,6 @@ def _what_comes_first(piece: Ranked, above: Sequence[Advice]) -> str:
 
 def _why_not(trials: Piece) -> Remedy:
     [change], saves = trials[0].changes, sum(trial.saves for trial in trials)
-    fix = "The 1-hour lifetime" if isinstance(change, Lifetime) else "Keeping the prompt steady"
+    tried = "The 1-hour lifetime" if isinstance(change, Lifetime) else "Keeping the prompt steady"
     balance = f"{dollars(-saves)} more than it saves" if saves < 0 else "about as much as it saves"
-    return Remedy({change: f"None pays here. {fix} would cost {balance}."}, {})
+    return Remedy({change: f"None pays here. {tried} would cost {balance}."}, {})

@@ -26,6 +26,7 @@ from cachetui.providers.call import HOUR
 from cachetui.providers.clients import CLIENTS
 
 _SAME_PAUSES = "the pauses between requests stay as they were"
+_PREVIOUS_END = "the block that ended the previous request"
 
 
 def recipe(change: Change, streams: tuple[Stream, ...], findings: Findings) -> Recipe:
@@ -65,23 +66,19 @@ def _markers(markers: Markers, stream: Stream, findings: Findings) -> Recipe:
             "drop_markers", f"{how}: too little of what they write is ever read.", assumes, before, "◆ nowhere"
         )
     stable = "the end of the text that all such requests share" if stream.stable else "the end of the system prompt"
-    places = [stable]
+    in_words, in_short = [stable], [stable]
+    if stream.stable:
+        in_short = [_end_of_stable_text(stream, findings) or f"the first {tokens(stream.stable)} tokens"]
     if markers is not Markers.STABLE and not stream.sender.marks_the_end:
-        places.append("the newest block that the next request will repeat")
+        in_words.append("the newest block that the next request will repeat")
+        in_short.append("the newest block")
     if markers is Markers.PREVIOUS:
-        places.append("the block that ended the previous request")
-    text = f"Put {knob} on {' and on '.join(places)}, and nowhere else."
+        in_words.append(_PREVIOUS_END)
+        in_short.append(_PREVIOUS_END)
+    text = f"Put {knob} on {' and on '.join(in_words)}, and nowhere else."
     if markers is Markers.STABLE and stream.sender.marks_the_end:
         text += f" {explicit}."
-    if stream.stable:
-        places[0] = _end_of_stable_text(stream, findings) or f"the first {tokens(stream.stable)} tokens"
-    return Recipe(
-        "move_markers",
-        text,
-        assumes,
-        before,
-        f"◆ {', '.join(places).replace(' that the next request will repeat', '')}",
-    )
+    return Recipe("move_markers", text, assumes, before, f"◆ {', '.join(in_short)}")
 
 
 def _marked(turn: Turn, findings: Findings) -> str:
@@ -114,23 +111,16 @@ def _lifetime(lifetime: Lifetime, stream: Stream) -> Recipe:
     if client and client.lifetime_settings:
         setting = client.lifetime_settings[stream.sender.is_side]
         value, other = client.lifetime_values[is_long], client.lifetime_values[not is_long]
-        how, before, after = (
-            f'set {setting} to "{value}" in {client.settings_place}',
-            f'"{setting}": "{other}"',
-            f'"{setting}": "{value}"',
-        )
+        how = f'set {setting} to "{value}" in {client.settings_place}'
+        before, after = f'"{setting}": "{other}"', f'"{setting}": "{value}"'
     else:
-        knob, kind = (
-            ("cachePoint", "default")
-            if stream.first.call.route.dialect == "converse"
-            else ("cache_control", "ephemeral")
-        )
+        is_converse = stream.first.call.route.dialect == "converse"
+        knob, kind = ("cachePoint", "default") if is_converse else ("cache_control", "ephemeral")
         how = f'add "ttl": "1h" to every {knob}' if is_long else f'take "ttl": "1h" off every {knob}'
         short, long = f'"{knob}": {{"type": "{kind}"}}', f'"{knob}": {{"type": "{kind}", "ttl": "1h"}}'
         before, after = (short, long) if is_long else (long, short)
-    return Recipe(
-        f"ttl_{ttl}", f"Use the {name} lifetime: {how}. {why} its dearer writes.", _SAME_PAUSES, before, after
-    )
+    text = f"Use the {name} lifetime: {how}. {why} its dearer writes."
+    return Recipe(f"ttl_{ttl}", text, _SAME_PAUSES, before, after)
 
 
 def _keep_warm(lifetime: Lifetime) -> Recipe:

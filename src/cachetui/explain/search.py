@@ -21,9 +21,13 @@ class Search:
         facts = (call.id, call.request_id, call.route.model, call.failure, cause)
         if self.query == str(turn.number) or any(fact and self.query.lower() in fact.lower() for fact in facts):
             return True
+        if not self._has_text(turn):
+            return False
         # A request repeats its history, so only the turn in which the text first appears is a match.
-        repeats = turn.continues and turn.baseline and not (call.lineage and call.lineage.client)
-        return self._has_text(turn) and not (repeats and turn.baseline and self._has_text(turn.baseline))
+        is_of_a_transcript = call.lineage and call.lineage.client
+        if turn.continues and turn.baseline and not is_of_a_transcript:
+            return not self._has_text(turn.baseline)
+        return True
 
     def _has_text(self, turn: Turn) -> bool:
         call = turn.call

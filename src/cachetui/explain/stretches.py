@@ -41,17 +41,29 @@ class Story(NamedTuple):
 def story_of(timeline: dict[float, Turns], step: Step, chosen: Stretch | None, now: float | None) -> Story | None:
     """Of the chosen stretch. Else of yesterday, for someone who is following along, or of the costliest."""
     start, lead = (chosen.start, "") if chosen else _worth_telling(timeline, step, now)
-    if not (turns := timeline.get(start)) or not turns.tally.turns or (len(timeline) < 2 and not chosen):
+    turns = timeline.get(start)
+    if not (turns and turns.tally.turns) or (len(timeline) < 2 and not chosen):
         return None
     tally, priced = turns.tally, bool(turns.tally.cost)
     spent = dollars(tally.cost) if priced else f"{tokens(tally.prompt)} tokens"
     usual = median(size_of(each, priced) for each in timeline.values())
     times = size_of(turns, priced) / usual if usual else 0
-    against = f", {times:,.{int(times < 10)}f}× the usual" if times >= _UNUSUAL else ""
+    decimals = 1 if times < 10 else 0
+    against = f", {times:,.{decimals}f}× the usual" if times >= _UNUSUAL else ""
     costliest = max(turns.by(CONVERSATION).values(), key=lambda each: each.tally.spend)
-    share = size_of(costliest, priced) / (size_of(turns, priced) or 1)
-    name, lost_much = _name(start, timeline, step), 3 * tally.lost_usd >= tally.cost
-    return Story(Stretch(start, step), name, lead, spent, against, *_lost(turns), costliest, share, lost_much)
+    lost, lost_to = _lost(turns)
+    return Story(
+        stretch=Stretch(start, step),
+        name=_name(start, timeline, step),
+        lead=lead,
+        spent=spent,
+        against_the_usual=against,
+        lost=lost,
+        lost_to=lost_to,
+        costliest=costliest,
+        share=size_of(costliest, priced) / (size_of(turns, priced) or 1),
+        lost_much=3 * tally.lost_usd >= tally.cost,
+    )
 
 
 def size_of(turns: Turns, priced: bool) -> float:
