@@ -28,7 +28,7 @@ class _Upstream(NamedTuple):
 
 
 def run_record(options: Namespace) -> int:
-    command = options.program[options.program[:1] == ["--"] :]
+    command = options.program[1:] if options.program[:1] == ["--"] else options.program
     if not command and not options.upstream:
         raise UsageError("name a program, as in `cachetui record -- python agent.py`, or a server with --upstream")
     if not 0 <= options.port < 2**16:

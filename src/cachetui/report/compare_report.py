@@ -11,17 +11,15 @@ from cachetui.analysis.summary.faults import Fault
 from cachetui.display import dollars, dollars_or_tokens, tokens
 from cachetui.report.styled import line
 
-_Rows = dict[str, tuple[str, Callable[[float], str]]]
-
 
 def _small_dollars(amount: float) -> str:
     """With three figures, so that the change beside it can be seen."""
     return f"${amount:.{min(7, 2 - floor(log10(amount)))}f}" if 0 < amount < 1 else dollars(amount)
 
 
-_REAL_SPEND: _Rows = {"cost_per_turn": ("Cost a turn", _small_dollars)}
-_ADJUSTED_SPEND: _Rows = {"cost_per_turn_without_expiries": ("  without expiries", _small_dollars)}
-_OTHERS: _Rows = {
+_ROWS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "cost_per_turn": ("Cost a turn", _small_dollars),
+    "cost_per_turn_without_expiries": ("  without expiries", _small_dollars),
     "lost_per_turn": ("Lost a turn", _small_dollars),
     "lost_tokens_per_turn": ("Tokens lost a turn", tokens),
     "prompt_per_turn": ("Prompt tokens a turn", tokens),
@@ -55,8 +53,9 @@ def _table(before: Run, after: Run) -> Table:
     table.add_column()
     for heading in ("Before", "After", "Change"):
         table.add_column(heading, justify="right")
-    adjusted = _ADJUSTED_SPEND if before.expiries or after.expiries else {}
-    for field, (name, show) in (_REAL_SPEND | adjusted | _OTHERS).items():
+    for field, (name, show) in _ROWS.items():
+        if field == "cost_per_turn_without_expiries" and not (before.expiries or after.expiries):
+            continue
         old, new = getattr(before, field), getattr(after, field)
         if old is not None or new is not None:
             change = f"{new / old - 1:+.0%}" if old and new is not None and "per_turn" in field else ""

@@ -40,7 +40,8 @@ def _differences(inspection: Inspection, differences: list[Difference], width: i
     for number, difference in enumerate(differences[: 1 + _LATER_SHOWN]):
         spot = difference.spot
         reason = Reason(LAYER_CHANGED[difference.layer], path=spot.path, pattern=spot.pattern)
-        yield line(("Later, " * bool(number) + reason.label, "break"), f"  {styled.place(difference)}")
+        label = f"Later, {reason.label}" if number else reason.label
+        yield line((label, "break"), f"  {styled.place(difference)}")
         yield from styled.difference_lines(difference, width)
         if not number:
             yield line(("Fix: ", "strong"), fix(replace(inspection.turn, continues=True), reason, difference))

@@ -38,13 +38,18 @@ def _footnotes(root: Row, shown: list[Row]) -> Iterator[str]:
 
 def _unfolded(row: Row, depth: int, whole: float) -> Iterator[tuple[int, Row, bool]]:
     """With the depth of each row, and whether its children follow."""
-    children = (
-        row.branches if (row.level is LAYER or row.weight >= _UNFOLDED * whole) and row.levels_below != (TURN,) else []
-    )
+    is_worth_opening = row.level is LAYER or row.weight >= _UNFOLDED * whole
+    children = row.branches if is_worth_opening and row.levels_below != (TURN,) else []
     if children and children[0].level is not KIND:
         listed = [child for child in children[:_MOST_LISTED] if child.weight >= _LISTED * whole]
         rest = children[len(listed) :]
-        children = [*listed, *([Others(rest)] if rest[1:] else rest)] if listed else []
+        if not listed:
+            children = []
+        elif len(rest) > 1:
+            children = [*listed, Others(rest)]
     yield depth, row, bool(children)
     for child in children:
-        yield from [(depth + 1, child, False)] if isinstance(child, Others) else _unfolded(child, depth + 1, whole)
+        if isinstance(child, Others):
+            yield depth + 1, child, False
+        else:
+            yield from _unfolded(child, depth + 1, whole)

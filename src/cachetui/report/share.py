@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from cachetui import __version__
 from cachetui.analysis.summary.findings import Findings
+from cachetui.analysis.summary.groups import CauseGroup
 from cachetui.analysis.turn import Turn
 from cachetui.analysis.verdict.causes import SettingsChanged
 from cachetui.analysis.verdict.outcome import Reason
@@ -37,7 +38,6 @@ _OPAQUE = {".input", ".input_schema", ".parameters", ".inputSchema", ".output", 
 
 
 def share_report(findings: Findings) -> str:
-    totals = findings.totals
     breaks = sorted(findings.judged, key=lambda turn: (-(turn.lost_usd or 0), -turn.verdict.lost))[:_TURNS_SHOWN]
     wanted = {each.id for turn in breaks for each in (turn, turn.baseline) if each}
     shown = [turn for turn in findings.billed if turn.id in wanted] or findings.billed[:_TURNS_SHOWN]
@@ -47,34 +47,18 @@ def share_report(findings: Findings) -> str:
             "",
             f"Written by cachetui {__version__}. It holds no prompt text, tool names, titles, file paths or hosts.",
             "",
-            *_table(
-                "Turns | Read | Written | Uncached | Output | Cost | Lost | Breaks",
-                [(*totals[:5], dollars(totals.cost_usd), dollars(totals.lost_usd), totals.breaks)],
-            ),
+            *_table("Turns | Read | Written | Uncached | Output | Cost | Lost | Breaks", [_totals_row(findings)]),
             *_unread(findings),
             *((why_not_judged(findings), "") if findings.is_mostly_unlinked else ()),
             "### Causes",
             "",
-            *_table(
-                "Cause | Pattern | Path | Turns | Lost tokens | Lost",
-                (
-                    (
-                        g.reason.cause.name,
-                        g.reason.pattern,
-                        _path(g.reason, g.path),
-                        len(g.turns),
-                        g.lost_tokens,
-                        dollars(g.lost_usd),
-                    )
-                    for g in findings.causes
-                ),
-            ),
+            *_table("Cause | Pattern | Path | Turns | Lost tokens | Lost", map(_cause_row, findings.causes)),
             "### The costliest breaks, with their baselines" if breaks else "### Turns",
             "",
             *_table(
                 "Turn | Started (UTC) | Request id | Message id | Model | Read | Expected | Written | Uncached | "
                 "Layer sizes (bytes) | Baseline | Idle (s) | Cause | Confidence | Path | Byte | Lost tokens",
-                map(_row, shown),
+                map(_turn_row, shown),
             ),
         ]
     )
@@ -93,7 +77,18 @@ def _unread(findings: Findings) -> list[str]:
     return [f"Not counted above are {named}.", ""] if named else []
 
 
-def _row(turn: Turn) -> tuple[object, ...]:
+def _totals_row(findings: Findings) -> tuple[object, ...]:
+    totals = findings.totals
+    counts = totals.turns, totals.read, totals.write, totals.uncached, totals.output
+    return *counts, dollars(totals.cost_usd), dollars(totals.lost_usd), totals.breaks
+
+
+def _cause_row(group: CauseGroup) -> tuple[object, ...]:
+    reason, path = group.reason, _path(group.reason, group.path)
+    return reason.cause.name, reason.pattern, path, len(group.turns), group.lost_tokens, dollars(group.lost_usd)
+
+
+def _turn_row(turn: Turn) -> tuple[object, ...]:
     call, usage, verdict, prompt = turn.call, turn.logged, turn.verdict, turn.prompt
     family = model_family(call.route.model)
     row = (

@@ -82,7 +82,12 @@ def peak_rate(findings: Findings) -> str | None:
     counts = {turn.rules.reads_count_to_limit for turn in findings.billed if _is_rate_limited(turn)}
     if not counts or not (peaks := findings.peak_per_minute):
         return None
-    which = "depends on the model" if len(counts) > 1 else "is the first" if counts.pop() else "is usually the second"
+    if len(counts) > 1:
+        which = "depends on the model"
+    elif counts == {True}:
+        which = "is the first"
+    else:
+        which = "is usually the second"
     return (
         f"Peak input a minute: {tokens(peaks[0])} tokens with cache reads, {tokens(peaks[1])} without. "
         f"The one that a rate limit counts {which}."

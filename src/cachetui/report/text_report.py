@@ -23,7 +23,7 @@ from cachetui.report import spending, styled
 from cachetui.report.server_report import server_lines, server_title
 from cachetui.report.styled import heading, line, more
 
-_CAUSES_SHOWN, _REFUSALS_SHOWN, _PROBLEMS_SHOWN = 10, 5, 20
+_CAUSES_SHOWN, _ADVICE_SHOWN, _REFUSALS_SHOWN, _PROBLEMS_SHOWN = 10, 10, 5, 20
 _INDENT = 11
 _EXCUSE_SHOWN = 0.05  # of the tokens paid for
 
@@ -33,8 +33,8 @@ def text_report(
 ) -> Iterator[RenderableType]:
     totals = findings.totals
     yield styled.summary(styled.summary_parts(findings))
-    counts = zip(("read", "written", "uncached", "output"), totals[1:5], strict=True)
-    if known := [f"{tokens(count)} {name}" for name, count in counts if count is not None]:
+    counts = {"read": totals.read, "written": totals.write, "uncached": totals.uncached, "output": totals.output}
+    if known := [f"{tokens(count)} {name}" for name, count in counts.items() if count is not None]:
         yield line((f"Tokens: {' · '.join(known)}", "muted"))
     yield from _split(findings)
     if balance := styled.caching_balance(findings):
@@ -54,7 +54,7 @@ def text_report(
         yield from spending.latest_days(findings)
     if remarks := styled.observations(findings) + notes(findings):
         yield heading("Notes")
-        yield from (Padding(line(remark), (0, 0, 0, 2), expand=False) for remark in remarks)
+        yield from (_indented(line(remark), 2) for remark in remarks)
     if findings.problems:
         yield heading("Problems")
         yield from (_unbroken(line(f"  {problem}")) for problem in findings.problems[:_PROBLEMS_SHOWN])
@@ -80,17 +80,19 @@ def _failures(findings: Findings) -> Iterator[RenderableType]:
         yield heading("Requests that the API refuses")
         for turn, why in findings.refused[:_REFUSALS_SHOWN]:
             yield _unbroken(line(f"  {findings.address_of(turn)}"))
-            yield Padding(line(why), (0, 0, 0, 4), expand=False)
+            yield _indented(line(why), 4)
         yield from more(len(findings.refused) - _REFUSALS_SHOWN)
 
 
 def _cause(findings: Findings, group: CauseGroup, width: int) -> Iterator[RenderableType]:
     explanation, reason = explain_cause(findings, group), group.reason
-    listed = plan_of(findings).items[:_CAUSES_SHOWN]
+    listed = plan_of(findings).items[:_ADVICE_SHOWN]
     if (advice := plan_of(findings).advice_on(group.example, reason)) in listed:  # it is said once, there
         pointer = Remark("Fix", f"advice {listed.index(advice) + 1}, below.")
         explanation = replace(explanation, remarks=(pointer, *explanation.remarks[1:]))
-    details = [styled.extent(group), *[f"{tokens(group.lost_tokens)} tokens"] * bool(group.lost_usd)]
+    details = [styled.extent(group)]
+    if group.lost_usd:
+        details.append(f"{tokens(group.lost_tokens)} tokens")
     if (waited := sum(extra_wait(each) or 0 for each in group.turns)) >= NOTICEABLE:
         details.append(f"{span(waited)} of {'prefill' if group.example.call.prefill else 'waiting'}")
     style = "good" if reason.cause is Compacted else "break"
@@ -113,17 +115,17 @@ def _plan(findings: Findings) -> Iterator[RenderableType]:
     plan = plan_of(findings)
     if plan.items:
         yield heading("Advice")
-    for number, advice in enumerate(plan.items[:_CAUSES_SHOWN], 1):
+    for number, advice in enumerate(plan.items[:_ADVICE_SHOWN], 1):
         explanation = explain_advice(advice)
         yield line((f"{dollars(advice.saves_usd):>9}  ", "good"), (f"{number}. {explanation.title}", "strong"))
         yield from map(_indented, (styled.statement(explanation), *styled.remark_lines(explanation)))
-    yield from more(len(plan.items) - _CAUSES_SHOWN)
+    yield from more(len(plan.items) - _ADVICE_SHOWN)
     if outcome := explain_outcome(plan):
-        yield Padding(line((outcome, "good")), (0, 0, 0, 2), expand=False)
+        yield _indented(line((outcome, "good")), 2)
 
 
-def _indented(text: Text) -> Padding:
-    return Padding(text, (0, 0, 0, _INDENT), expand=False)
+def _indented(text: Text, cells: int = _INDENT) -> Padding:
+    return Padding(text, (0, 0, 0, cells), expand=False)
 
 
 def _unbroken(text: Text) -> Text:
