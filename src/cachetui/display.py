@@ -24,6 +24,11 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def keep_the_end(text: str, length: int) -> str:
+    """For a path, which is known by its end."""
+    return text if len(text) <= length else f"…{text[1 - max(2, length) :]}"
+
+
 def tokens(count: float) -> str:
     if count >= 999_950_000:
         return f"{count / 1e9:,.2f}B"

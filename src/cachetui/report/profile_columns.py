@@ -6,7 +6,7 @@ from rich.text import Text
 
 from cachetui.analysis.profile import Row
 from cachetui.analysis.profile.rows import LAYER, TARGET
-from cachetui.display import safe
+from cachetui.display import keep_the_end, safe
 from cachetui.explain.profile import amount_of, size_of
 from cachetui.report.styled import line
 
@@ -54,7 +54,7 @@ class Columns(NamedTuple):
 def name_of(row: Row, width: int) -> str:
     """A path that is too long keeps its end."""
     name = safe(row.name)
-    return f"…{name[1 - max(2, width) :]}" if row.level is TARGET and " " not in name and len(name) > width else name
+    return keep_the_end(name, width) if row.level is TARGET and " " not in name else name
 
 
 def _figures(row: Row) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Bars made of characters. Each kind of token has its own glyph, so colour is never the only signal."""
 
 from collections.abc import Sequence
+from math import ceil
 
 from rich.text import Text
 
@@ -16,10 +17,14 @@ _HEIGHTS = "▁▂▃▄▅▆▇█"
 def stacked(usage: Usage, scale: int, width: int) -> Text:
     """`scale` tokens fill the width. A write always shows, however small: it is what costs."""
     prompt = usage.prompt
-    cells = min(width, max(1, round(width * prompt / max(scale, 1)))) if prompt else 0
-    uncached = round(cells * usage.uncached / prompt) if prompt else 0
-    write = min(cells - uncached, max(cells > 1, round(cells * usage.write / prompt))) if usage.write else 0
-    if not usage.read:
+    if not prompt:
+        return line(" " * width)
+    cells = min(width, max(1, round(width * prompt / max(scale, 1))))
+    uncached = round(cells * usage.uncached / prompt)
+    if usage.read:
+        least = 1 if usage.write and cells > 1 else 0
+        write = min(cells - uncached, max(least, round(cells * usage.write / prompt)))
+    else:
         write = cells - uncached
     counts = (cells - write - uncached, write, uncached)
     parts = ((glyph * count, style) for (glyph, style), count in zip((READ, WRITE, UNCACHED), counts, strict=True))
@@ -33,7 +38,7 @@ def gauge(share: float, width: int) -> str:
 
 def columns(values: Sequence[float], width: int, height: int) -> list[str]:
     """A chart, top row first. Where there are more values than columns, each shows the largest of its share."""
-    per_column = -(-len(values) // width)
+    per_column = ceil(len(values) / width)
     peaks = [max(values[start : start + per_column]) for start in range(0, len(values), per_column)]
     highest = max(peaks) or 1
     repeat = max(1, min(3, width // len(peaks)))
@@ -42,5 +47,6 @@ def columns(values: Sequence[float], width: int, height: int) -> list[str]:
 
 def column_cell(share: float, row: int, height: int) -> str:
     """Rows count from the top. Anything above nothing shows."""
-    eighths = max(share > 0, round(share * height * 8)) - 8 * (height - 1 - row)
+    filled = max(1, round(share * height * 8)) if share > 0 else 0
+    eighths = filled - 8 * (height - 1 - row)
     return _HEIGHTS[min(eighths, 8) - 1] if eighths > 0 else " "

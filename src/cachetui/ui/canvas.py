@@ -115,7 +115,10 @@ class RowList(ScrollView, can_focus=True):
     def _top_for(self, last: int) -> int:
         """The first row in view when that one is at the bottom."""
         top, room = last, self.size.height - 1
-        while top > 0 and (room := room - 1 - (self.draw_above(top) is not None)) >= 0:
+        while top > 0:
+            room -= 1 if self.draw_above(top) is None else 2
+            if room < 0:
+                break
             top -= 1
         return max(0, top)
 
@@ -131,7 +134,9 @@ class RowList(ScrollView, can_focus=True):
         """For each line of the pane: the index of its row, or what stands between two."""
         top, lines = round(self.scroll_y), list[int | Text]()
         for index in range(top, min(self.count, top + self.size.height)):
-            lines += [above, index] if index > top and (above := self.draw_above(index)) else [index]
+            if index > top and (above := self.draw_above(index)):
+                lines.append(above)
+            lines.append(index)
         return lines
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -158,8 +163,11 @@ class RowList(ScrollView, can_focus=True):
     def action_turn_page(self, pages: float) -> None:
         self.action_step(round(pages * max(2, self.size.height - 1)))
 
-    def action_to_end(self, last: int) -> None:
-        self.move_to(self.count * last)
+    def action_to_top(self) -> None:
+        self.move_to(0)
+
+    def action_to_bottom(self) -> None:
+        self.move_to(self.count)
 
     def on_click(self, event: events.Click) -> None:
         if self.has_cursor and event.y < len(self._lines) and isinstance(index := self._lines[event.y], int):

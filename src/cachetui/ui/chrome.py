@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from cachetui.display import keep_the_end
 from cachetui.explain.gaps import why_not_judged
 from cachetui.report import styled
 from cachetui.report.styled import line
@@ -12,7 +13,7 @@ from cachetui.ui.scene import Scene
 
 def header(source: str, scene: Scene | None, state: Text, width: int) -> Text:
     if scene is None or scene.update.progress is not None:
-        progress = scene.update.progress or 0 if scene else 0
+        progress = (scene.update.progress or 0) if scene else 0
         state = line((f"loading {progress:.0%} ", "write"), (gauge(progress, 6) if width >= 100 else "", "write"))
     parts = styled.summary_parts(scene.period) if scene and scene.update.findings.turns else []
     if scene and (count := len(scene.period.problems)):
@@ -23,7 +24,7 @@ def header(source: str, scene: Scene | None, state: Text, width: int) -> Text:
     totals = styled.summary(parts) + Text(" ")
     room = width - start.cell_len - totals.cell_len - 4
     if room >= 8:
-        start += line("  " if state else "", (source if len(source) <= room else f"…{source[1 - room :]}", "muted"))
+        start += line("  " if state else "", (keep_the_end(source, room), "muted"))
     return spread(start, totals, width)
 
 

@@ -1,7 +1,7 @@
 """The left pane: conversations with their countdowns, or the groups of a key."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from rich.text import Text
@@ -61,9 +61,9 @@ class ConversationList(RowList):
         assert self._scene
         findings = self._scene.update.findings
         age = len(findings.conversations.get(conversation, ())).bit_length()  # a client names a session after a while
-        return (
-            self._titles.get(conversation.first, partial(title_of, conversation, findings), age) if age else Title("")
-        )
+        if not age:
+            return Title("")
+        return self._titles.get(conversation.first, partial(title_of, conversation, findings), age)
 
     def heading(self, scope: Scope, width: int) -> Text:
         if self._scene is None:
@@ -108,16 +108,22 @@ class ConversationList(RowList):
         assert self._scene
         if isinstance(entry.value, str):
             return line((f"{len(entry.turns):,}", "muted"))
-        turns = self._scene.update.findings.turns_beside(entry.turns[-1])
+        findings, last = self._scene.update.findings, entry.turns[-1]
+        left = self._time_left(findings.turns_beside(last), width)
+        if self._clock and left:
+            return left
+        first_day, last_day = (local_time(at, "%F") for at in findings.turns.span)
+        date = line((local_time(last.call.started, "%H:%M" if first_day == last_day else "%b %d"), "muted"))
+        return left + Text(" ") + date if left else date
+
+    def _time_left(self, turns: Sequence[Turn], width: int) -> Text:
         if self._clock:
-            left = time_left(turns[-1], self._clock(), width)
-        elif self.as_of and (sent := bisect_left(turns, self.as_of.call.order, key=lambda turn: turn.call.order)):
-            left = time_left(turns[sent - 1], self.as_of.call.order, width - _DATE) if width >= _WITH_A_PAST else Text()
-        else:
-            left = Text()
-        first, last = (local_time(at, "%F") for at in self._scene.update.findings.turns.span)
-        date = line((local_time(entry.turns[-1].call.started, "%H:%M" if first == last else "%b %d"), "muted"))
-        return left if self._clock and left else left + Text(" " * bool(left)) + date
+            return time_left(turns[-1], self._clock(), width)
+        if self.as_of is None or width < _WITH_A_PAST:
+            return Text()
+        now = self.as_of.call.order
+        sent = bisect_left(turns, now, key=lambda turn: turn.call.order)
+        return time_left(turns[sent - 1], now, width - _DATE) if sent else Text()
 
 
 def _amount(entry: Entry, which: str) -> tuple[str, str]:

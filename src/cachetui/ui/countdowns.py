@@ -24,6 +24,6 @@ def time_left(last: Turn, now: float, width: int) -> Text:
     if (left := last.lifetime - idle) <= 0:
         return line(("expired", "muted"))
     share = left / last.lifetime
-    bar = gauge(share, 6) if width >= _WITH_A_GAUGE else ""
+    clock = f"{gauge(share, 6)}{countdown(left):>6}" if width >= _WITH_A_GAUGE else countdown(left)
     price = f" lapse {dollars(last.lapse_cost(last.cached))}" if width >= _WITH_A_PRICE and last.rates else ""
-    return line((bar + countdown(left).rjust(6 * bool(bar)), "write" if share < _SOON else "good"), (price, "muted"))
+    return line((clock, "write" if share < _SOON else "good"), (price, "muted"))

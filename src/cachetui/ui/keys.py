@@ -18,8 +18,8 @@ LIST_KEYS = [
     _key("pageup", "turn_page(-1)", "page-up", "a page up"),
     _key("ctrl+d", "turn_page(0.5)", "half-down", "half a page down"),
     _key("ctrl+u", "turn_page(-0.5)", "half-up", "half a page up"),
-    _key("g,home", "to_end(0)", "top", "first row"),
-    _key("G,end", "to_end(1)", "bottom", "last row"),
+    _key("g,home", "to_top", "top", "first row"),
+    _key("G,end", "to_bottom", "bottom", "last row"),
     _key("enter", "screen.choose", "open", "open the row", "open", "enter"),
 ]
 SCREEN_KEYS = [

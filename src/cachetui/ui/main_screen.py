@@ -14,7 +14,7 @@ from cachetui.ui.overlays import Help, Reader
 from cachetui.ui.pages.page import Fold, FullText, Origin, Target
 from cachetui.ui.scoping import Scoping
 from cachetui.ui.search_box import SearchBox
-from cachetui.ui.selection import Thinning, index_of
+from cachetui.ui.selection import BreakFilter, index_of
 
 
 class MainScreen(Scoping):
@@ -35,7 +35,8 @@ class MainScreen(Scoping):
     async def _open(self, target: Target | None) -> None:
         match target:
             case CauseGroup():
-                self._steered, self._thinning = True, Thinning(target.reason.label, target.key)
+                self._has_chosen = True
+                self._break_filter = BreakFilter(target.reason.label, target.key)
                 self._set_following(False)
                 if not self.scope.grouping:
                     self.conversations.place_cursor(0)
@@ -52,7 +53,8 @@ class MainScreen(Scoping):
 
     async def _reveal(self, turn: Turn) -> None:
         """Selects a turn, and lifts what hides it."""
-        self._steered, self._thinning = True, None
+        self._has_chosen = True
+        self._break_filter = None
         self._set_following(False)
         self._list_turns(turn)
         if index_of(self.turns.turns, turn) is None:
@@ -75,14 +77,15 @@ class MainScreen(Scoping):
         self._go_to(found, f"No {'later' if direction > 0 else 'earlier'} break in this list.")
 
     def action_breaks_only(self) -> None:
-        self._steered, self._thinning = True, None if self._thinning == Thinning() else Thinning()
+        self._has_chosen = True
+        self._break_filter = None if self._break_filter == BreakFilter() else BreakFilter()
         self._list_turns()
 
     async def action_follow(self) -> None:
         if self._clock is None:
             self._say("This is an archive. To follow logs, run cachetui tail.")
         elif self.scene:
-            self._steered = True
+            self._has_chosen = True
             self._set_following(not self._following)
             if self._following:
                 self._seen = len(self.scene.update.findings.turns)
@@ -129,7 +132,7 @@ class MainScreen(Scoping):
         if self.focused not in (self.turns, self.conversations) or self.classes & {"zoom-detail", "zoom-lists"}:
             self._leave_zoom()
         else:
-            self._thinning = None
+            self._break_filter = None
             self.conversations.place_cursor(0)
             await self.rescope(self._first_scope._replace(order=self.scope.order), self.turns.selected)
 

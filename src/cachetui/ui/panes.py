@@ -24,7 +24,7 @@ from cachetui.ui.footer import footer
 from cachetui.ui.pages.page import View
 from cachetui.ui.scene import Scene, Scope, add_up_long_stretches, scene_of
 from cachetui.ui.search_box import SearchBox
-from cachetui.ui.selection import Thinning, index_of, listed, nearest
+from cachetui.ui.selection import BreakFilter, index_of, listed, nearest
 from cachetui.ui.tabs import Tabs
 from cachetui.ui.timeline import Timeline
 from cachetui.ui.turns import TurnList
@@ -60,9 +60,9 @@ class Panes(Screen[None]):
         self._source, self._clock = source, clock
         self._timeline, self._caption = Timeline(), Bar(self._draw_caption, id="caption")
         self._search_box, self._filter_box = SearchBox(), Input(classes="box", select_on_focus=False)
-        self._thinning: Thinning | None = None
+        self._break_filter: BreakFilter | None = None
         self._following = clock is not None
-        self._steered = False  # the user has chosen a turn
+        self._has_chosen = False  # the user has chosen a turn
         self._bars: list[Bar] = []
         self._seen = 0
         self._reading: Reading | None = None
@@ -99,7 +99,7 @@ class Panes(Screen[None]):
         was_loading = self.scene is None or self.scene.update.progress is not None
         if self._following or was_loading:
             self._seen = len(scene.update.findings.turns)
-        opens_at = None if self._clock or self._steered else await to_thread(costliest_break, scene.period.judged)
+        opens_at = None if self._clock or self._has_chosen else await to_thread(costliest_break, scene.period.judged)
         has_just_loaded = was_loading and scene.update.progress is None
         self._stage(scene, opens_at, can_wait=not has_just_loaded)
         if has_just_loaded:
@@ -110,7 +110,7 @@ class Panes(Screen[None]):
         """Keys wait their turn meanwhile, so each acts on what the one before it has chosen."""
         if self.scene:
             is_elsewhere = scope._replace(order="", grouping="") != self.scope._replace(order="", grouping="")
-            self.scope, self._steered = scope, True
+            self.scope, self._has_chosen = scope, True
             self._refresh_bars()
             scene = await to_thread(scene_of, self.scene.update, scope, self.now())
             if is_elsewhere and not wanted and not self._following:
@@ -142,10 +142,10 @@ class Panes(Screen[None]):
     def _list_turns(self, wanted: Turn | None = None, can_wait: bool = False) -> None:
         if self.scene is None:
             return
-        turns = listed(self.scene.of(self.conversations.selected), self._thinning)
-        selected = wanted or (self.turns.selected if self._steered or self._clock else None)
+        turns = listed(self.scene.of(self.conversations.selected), self._break_filter)
+        selected = wanted or (self.turns.selected if self._has_chosen or self._clock else None)
         cursor = nearest(turns, selected) if selected and not self._following else len(turns) - 1
-        self.turns.filtered = self._thinning.label if self._thinning else ""
+        self.turns.filtered = self._break_filter.label if self._break_filter else ""
         self.turns.when_empty = chrome.why_empty(self._source, self.scene, follows=self._clock is not None)
         is_unmoved = cursor == self.turns.cursor and turns[:1] == self.turns.turns[:1] and not self._following
         self.turns.show(self.scene.update.findings, turns, None if is_unmoved else cursor)
@@ -201,11 +201,11 @@ class Panes(Screen[None]):
 
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
         if moved.rows is self.turns:
-            self._steered = True
+            self._has_chosen = True
             self._set_following(not moved.scrolled and self.turns.cursor == self.turns.count - 1 and self._following)
             self._show_selected()
         elif moved.rows is self.conversations and not moved.scrolled:
-            self._steered = True
+            self._has_chosen = True
             self._list_turns()
         elif moved.rows is self.detail:
             self._set_following(False)  # a new turn would take away the page being read

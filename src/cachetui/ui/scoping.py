@@ -82,7 +82,8 @@ class Scoping(Panes):
 
     async def action_filter(self) -> None:
         box, words = self._filter_box, self.scope.filter.words
-        box.value, box.display = safe(shlex.join(words)) + " " * bool(words), True
+        box.value = f"{safe(shlex.join(words))} " if words else ""
+        box.display = True
         box.cursor_position = len(box.value)
         self.set_focus(box)
         if self.scene:

@@ -28,7 +28,7 @@ def nearest(turns: list[Turn], wanted: Turn) -> int:
 
 
 @dataclass(frozen=True)
-class Thinning:
+class BreakFilter:
     """Breaks only, or only those of one cause."""
 
     label: str = "breaks only"
@@ -38,5 +38,5 @@ class Thinning:
         return Shows(self.cause)(turn) if self.cause else turn.is_break
 
 
-def listed(findings: Findings, thinning: Thinning | None) -> Turns:
-    return findings.judged.only(thinning) if thinning else findings.turns
+def listed(findings: Findings, break_filter: BreakFilter | None) -> Turns:
+    return findings.judged.only(break_filter) if break_filter else findings.turns

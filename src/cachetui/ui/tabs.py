@@ -22,7 +22,7 @@ class Tabs(Bar):
             name = f"{tab} ({count:,})" if tab == "Notes" and count else tab
             is_open = tab == self._detail.tab
             label = line((f" {number} {name} ", "badge")) if is_open else line((f" {number} ", "muted"), f"{name} ")
-            labels[tab] = self._rule(width >= _ROOMY) + label
+            labels[tab] = self._rule(1 if width >= _ROOMY else 0) + label
         return labels
 
     def _rule(self, length: int) -> Text:

@@ -22,11 +22,10 @@ _MARGIN = 15
 _WIDEST_COLUMN = 8
 _TALL = 6  # rows; from this height on the loss has two of them
 _BLANK = " ", ""
-_GAP = -1.0  # in place of a start: many stretches with no turn
 
 
 class _Layout(NamedTuple):
-    starts: list[float]  # of the columns in view
+    starts: list[float | None]  # of the columns in view. None stands for many stretches with no turn
     width: int  # of each
     has_earlier: bool
     has_later: bool
@@ -62,7 +61,7 @@ class Timeline(Widget):
         if self._scene and self._scene.timeline and event.x >= _MARGIN:
             layout = _layout(self._scene, self.size.width)
             for start in layout.starts[(event.x - _MARGIN) // layout.width :][:1]:
-                if start in self._scene.timeline:
+                if start is not None and start in self._scene.timeline:
                     self.post_message(self.Clicked(Stretch(start, self._scene.step)))
 
 
@@ -75,10 +74,10 @@ def _layout(scene: Scene, width: int) -> _Layout:
     """Empty stretches give way first. If that is not enough, the view moves with the stretch that is told of."""
     room, step, used = max(1, width - _MARGIN - 2), scene.step.seconds, list(scene.timeline)
     all_fit = (used[-1] - used[0]) / step < room - 1
-    starts = used[:1]
+    starts: list[float | None] = [used[0]]
     for before, start in pairwise(used):
         empty = round((start - before) / step) - 1
-        starts += [before + step * (each + 1) for each in range(empty)] if all_fit or empty < 2 else [_GAP]
+        starts += [before + step * (each + 1) for each in range(empty)] if all_fit or empty < 2 else [None]
         starts.append(start)
     centre = starts.index(told) if (told := _told_of(scene)) in starts else len(starts)
     first = max(0, min(centre - room // 2, len(starts) - room))
@@ -91,25 +90,27 @@ def _drawn(scene: Scene, width: int, height: int) -> list[Text]:
     priced = any(turns.tally.cost for turns in timeline.values())
     spent = {start: size_of(turns, priced) for start, turns in timeline.items()}
     lost = {start: turns.tally.lost_usd if priced else turns.tally.lost_tokens for start, turns in timeline.items()}
-    show, lost_rows = dollars if priced else tokens, 1 + (height >= _TALL)
+    show = dollars if priced else tokens
+    lost_rows = 2 if height >= _TALL else 1
     chosen = scene.scope.stretch.start if scene.scope.stretch else None
 
     def chart(name: str, amounts: dict[float, float], rows: int, style: str) -> list[Text]:
-        values = [amounts.get(start, 0) for start in layout.starts]
+        values = [0 if start is None else amounts.get(start, 0) for start in layout.starts]
         styles = [style if chosen in (None, start) else "muted" for start in layout.starts]
         margin = line((f" {name:<5}{show(max(values)):>{_MARGIN - 7}} ", "muted"))
         bars = _bars(values, styles, layout.width, rows)
         return [(Text(" " * _MARGIN) if row else margin) + bar for row, bar in enumerate(bars)]
 
     spending = chart("spent" if priced else "sent", spent, max(1, height - 1 - lost_rows), "read")
-    for index in (index for index, start in enumerate(layout.starts) if start == _GAP):
-        at = _MARGIN + index * layout.width
-        spending[-1] = spending[-1][:at] + line(("·", "muted")) + spending[-1][at + 1 :]
+    for index, start in enumerate(layout.starts):
+        if start is None:
+            at = _MARGIN + index * layout.width
+            spending[-1] = spending[-1][:at] + line(("·", "muted")) + spending[-1][at + 1 :]
     return [*spending, *chart("lost", lost, lost_rows, "write"), _axis(scene, layout, width)]
 
 
 def _bars(values: Sequence[float], styles: Sequence[str], width: int, height: int) -> list[Text]:
-    highest, solid = max(values) or 1, width - (width > 1)
+    highest, solid = max(values) or 1, max(1, width - 1)
     rows = []
     for row in range(height):
         cells = (column_cell(value / highest, row, height) * solid for value in values)
@@ -123,7 +124,7 @@ def _axis(scene: Scene, layout: _Layout, width: int) -> Text:
     told = _told_of(scene)
     columns = {start: _MARGIN + index * layout.width for index, start in enumerate(layout.starts)}
     apart = 1 if layout.width == _WIDEST_COLUMN else 2  # where every column has a label, they read as a row
-    shown = sorted(columns.keys() - {_GAP})
+    shown = sorted(start for start in columns if start is not None)
     new_days = {start for before, start in pairwise(shown) if _day(before) != _day(start)}
     new_days |= set(shown if scene.step.seconds == DAY else ())
     for start in sorted(shown, key=lambda start: (start != told, start not in new_days, start)):
@@ -131,9 +132,8 @@ def _axis(scene: Scene, layout: _Layout, width: int) -> Text:
         if start == told:
             mark = "▲" if scene.scope.stretch else "△"
             label, at = (mark + label, at) if at + len(label) < width else (label + mark, at - len(label))
-        if at + len(label) <= width and all(
-            cell is _BLANK for cell in cells[max(_MARGIN, at - apart) : at + len(label) + apart]
-        ):
+        around = cells[max(_MARGIN, at - apart) : at + len(label) + apart]
+        if at + len(label) <= width and all(cell is _BLANK for cell in around):
             style = "accent" if start == told else "muted"
             cells[at : at + len(label)] = [(cell, style) for cell in label]
     if layout.has_later:

@@ -18,7 +18,8 @@ from cachetui.ui.lookups import Lookups
 
 _PAUSE = 120  # seconds
 _A_FEW_CENTS = 0.10
-_TOKENS, _READ, _COST = 7, 5, 7  # cells
+_TOKENS, _READ, _COST, _VERDICT = 7, 5, 7, 26  # cells
+_WITH_A_TIME, _WITH_A_VERDICT = 66, 96  # cells in the row
 _LEAST_BAR = len("prompt")
 _ACTION = "what it did"
 
@@ -42,7 +43,7 @@ class TurnList(RowList):
         self.turns = Turns()
         self.pinned: int | None = None  # its id
         self.when_empty: list[str] = []
-        self.filtered = ""  # how the list is thinned out. A gap in such a list is no pause
+        self.filtered = ""  # the name of its filter. A gap in a filtered list is no pause
         self._findings: Findings | None = None
         self._actions = Lookups(self, "", self.refresh)
         self._digits = 4
@@ -55,14 +56,14 @@ class TurnList(RowList):
     def show(self, findings: Findings, turns: Turns, cursor: int | None) -> None:
         self._findings, self.turns = findings, turns
         self._digits = max([4, *(len(str(turn.number)) for turn in turns[-20:])])
-        days = {local_time(at, "%F") for at in turns.span}
-        self._time_form = "" if days <= {""} else "%H:%M:%S" if len(days) == 1 else "%b %d %H:%M"
+        self._time_form = _time_form(turns)
         self.set_count(len(turns), cursor)
 
     def onwards(self, direction: int, *, wrap: bool) -> Iterator[Turn]:
         """The turns from the cursor on, forwards or backwards."""
         turns, cursor = self.turns, self.cursor
-        steps = len(turns) if wrap else len(turns) - 1 - cursor if direction > 0 else cursor
+        to_the_end = len(turns) - 1 - cursor if direction > 0 else cursor
+        steps = len(turns) if wrap else to_the_end
         return (turns[(cursor + direction * step) % len(turns)] for step in range(1, steps + 1))
 
     def heading(self, width: int) -> Text:
@@ -90,12 +91,19 @@ class TurnList(RowList):
         return _row(turn, action, self._columns(width), self.pinned == turn.id)
 
     def _columns(self, width: int) -> _Columns:
-        time = len(local_time(1e9, self._time_form)) + 1 if self._time_form and width >= 66 else 0
-        read, verdict = (_READ, 26) if width >= 96 else (0, 0)
+        time = len(local_time(1e9, self._time_form)) + 1 if self._time_form and width >= _WITH_A_TIME else 0
+        read, verdict = (_READ, _VERDICT) if width >= _WITH_A_VERDICT else (0, 0)
         room = width - self._digits - time - _TOKENS - read - _COST - verdict - 3
         bar = max(_LEAST_BAR, room * 3 // 10)
         bar, action = (bar, room - bar) if room - bar >= len(_ACTION) else (max(4, room), 0)
         return _Columns(self.turns.largest_prompt, self._time_form, self._digits, time, bar, read, action, verdict)
+
+
+def _time_form(turns: Turns) -> str:
+    days = {local_time(at, "%F") for at in turns.span}
+    if not any(days):
+        return ""
+    return "%H:%M:%S" if len(days) == 1 else "%b %d %H:%M"
 
 
 @lru_cache(maxsize=200)  # a step of the cursor scrolls them by one

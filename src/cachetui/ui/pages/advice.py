@@ -46,7 +46,8 @@ def _cost_of_carrying(page: Page, findings: Findings, turn: Turn) -> None:
         line(), line(("Cost per turn", "strong"), (f" over this conversation's {counted(len(turns), 'turn')}", "muted"))
     )
     for row, drawn in enumerate(columns(costs, max(1, page.width - _INDENT), _CHART_HEIGHT)):
-        page.add(line((f"{dollars(max(costs)) * (not row):>8}  ", "muted"), (drawn, "write")))
+        scale = dollars(max(costs)) if row == 0 else ""
+        page.add(line((f"{scale:>8}  ", "muted"), (drawn, "write")))
     if outlook := compacting_now(findings, turn):
         page.say(outlook)
     for each in [each for each in turns if each.is_compaction][-_COMPACTIONS_SHOWN:]:

@@ -21,16 +21,17 @@ def diff(view: View) -> Page:
         page.say((_why_no_diff(turn, baseline), "muted"))
         return page
     differences = [*map(as_difference, inspection.setting_changes()), *inspection.differences()]
-    against = f"against {name(baseline)}{', pinned' * (baseline is view.pinned)}"
+    against = f"against {name(baseline)}{', pinned' if baseline is view.pinned else ''}"
     if not differences:
         page.say((f"No divergence {against}. ", "good"), _what_is_new(inspection))
-    total = f"{len(differences)}{'+' * (len(differences) >= MAX_DIFFERENCES)}"
+    total = f"{len(differences)}{'+' if len(differences) >= MAX_DIFFERENCES else ''}"
     for number, difference in enumerate(differences, 1):
         kind = "the reply, as echoed" if difference.in_echo else difference.spot.pattern.replace("_", " ")
-        extent = f", {difference.blocks} blocks" * (difference.blocks > 1)
+        extent = f", {difference.blocks} blocks" if difference.blocks > 1 else ""
         heading = line((f"{number}/{total} ", "accent"), (styled.place(difference), "strong"), f"  {kind}{extent}")
-        page.rows.append(Row(spread(heading, line((against, "muted")), view.width), full_text(difference), True))
-        page.add(*sides(difference.spot, view.width), opens=full_text(difference))
+        opens = full_text(difference)
+        page.rows.append(Row(spread(heading, line((against, "muted")), view.width), opens, is_stop=True))
+        page.add(*sides(difference.spot, view.width), opens=opens)
     if differences and not turn.is_break and baseline is turn.baseline:
         page.say(("Nothing was lost to this. Why says where its tokens belong.", "muted"))
     return page

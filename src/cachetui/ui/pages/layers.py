@@ -9,7 +9,7 @@ from cachetui.analysis.cache.entries import Entry
 from cachetui.analysis.diff.texts import Texts, name_of, readable, text_of
 from cachetui.analysis.summary.volatility import change_rates
 from cachetui.analysis.turn import Turn
-from cachetui.display import countdown, dollars, shorten, tokens
+from cachetui.display import countdown, dollars, keep_the_end, shorten, tokens
 from cachetui.providers.blocks import Item, Kind
 from cachetui.report.styled import line
 from cachetui.ui.canvas import spread
@@ -21,24 +21,26 @@ _GIST_KEYS = ("content", "input", "output", "description", "thinking")
 
 
 def layers(view: View) -> Page:
-    page, turn = Page(view.width, cursor=0), view.turn
-    if turn is None or turn.prompt is None:
-        page.cursor = None
-        page.say(("The log does not hold this request. Why shows where its read ended." * bool(turn), "muted"))
+    page, turn = Page(view.width), view.turn
+    if turn is None:
         return page
+    if turn.prompt is None:
+        page.say(("The log does not hold this request. Why shows where its read ended.", "muted"))
+        return page
+    page.cursor = 0
     prompt, tree, inspection = turn.prompt, view.findings.tree, view.inspection
     texts = inspection.new if inspection else Texts(turn, view.findings.library)
     ends, rates = billed_weights(turn, prompt, tree), change_rates(turn, view.findings)
     divergence = (inspection.overlap.layer, inspection.overlap.index) if inspection else None
     per_byte, read_drawn = turn.bill.prompt / max(prompt.weight, 1), not turn.bill.read
-    cache = view.findings.cache_now()
+    cache, read_ended = view.findings.cache_now(), f"the read ended here, after {turn.bill.read:,} tokens"
     page.add(line((f"   {'block':<{_PATH_WIDTH}} tokens changes", "muted")))
     for layer, blocks in enumerate(prompt.layers(tree)):
         for index, block in enumerate([*blocks, None]):
             weight = prompt.head.weights[layer] + block.weight if block else 0
             if block and not read_drawn and weight > ends[0]:
                 read_drawn = True
-                _rule(page, f"the read ended here, after {turn.bill.read:,} tokens", "read")
+                _rule(page, read_ended, "read")
             if divergence == (layer, index) and view.baseline:
                 _rule(page, f"✗ diverges here from {name(view.baseline)}", "break")
             if block:
@@ -50,7 +52,7 @@ def layers(view: View) -> Page:
                 row = partial(_row, start, entry, view.width)
                 page.rows.append(Row(row, FullText(item.path, partial(readable, item.value))))
     if not read_drawn:
-        _rule(page, f"the read ended here, after {turn.bill.read:,} tokens", "read")
+        _rule(page, read_ended, "read")
     return page
 
 
@@ -65,7 +67,7 @@ def _row(start: Callable[[], Text], entry: Callable[[], Text], width: int) -> Te
 
 
 def _block(item: Item, billed: tuple[str, str], marked: bool, size: float, rate: float | None) -> Text:
-    path = item.path if len(item.path) <= _PATH_WIDTH else f"…{item.path[1 - _PATH_WIDTH :]}"
+    path = keep_the_end(item.path, _PATH_WIDTH)
     kind = item.role if item.kind.is_text else item.kind.name.lower().replace("_", " ")
     content = "" if item.kind in (Kind.IMAGE, Kind.TOOL) else text_of(item.value, indent=False)
     if item.kind is not Kind.IMAGE and isinstance(item.value, dict):
@@ -99,4 +101,5 @@ def _time_left(turn: Turn, entry: Entry, left: float) -> Text:
     if left <= 0:
         return line(("expired", "muted"))
     price = turn.lapse_cost(entry.tokens)
-    return line((countdown(min(left, entry.lifetime)), "good"), (f" lapse {dollars(price)}" * bool(price), "muted"))
+    lapse = f" lapse {dollars(price)}" if price else ""
+    return line((countdown(min(left, entry.lifetime)), "good"), (lapse, "muted"))

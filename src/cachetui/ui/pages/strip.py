@@ -44,5 +44,5 @@ def strip(turn: Turn, prompt: Prompt, tree: Tree, width: int, divergence: tuple[
             marks.append((divergence[1], ("✗", "break")))
         for at, mark in marks:
             cells[min(count - 1, max(0, int((at - start) * count / weight)))] = mark
-        text += line((f"{'│' * bool(text)}{LAYERS[layer]} ", "muted"), *cells)
+        text += line((f"{'│' if text else ''}{LAYERS[layer]} ", "muted"), *cells)
     return text

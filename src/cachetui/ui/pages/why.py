@@ -18,6 +18,8 @@ from cachetui.ui.pages.page import Page, View, name
 from cachetui.ui.pages.split import split_lines
 from cachetui.ui.pages.strip import strip
 
+_WITH_A_NOTE = 100  # cells, from which one stands beside the strip
+
 
 def why(view: View) -> Page:
     page, turn, findings = Page(view.width), view.turn, view.findings
@@ -57,16 +59,14 @@ def _nearest_break(page: Page, turn: Turn, findings: Findings) -> None:
 def _where_the_read_ended(page: Page, turn: Turn, findings: Findings, difference: Difference | None) -> None:
     bill, baseline = turn.bill, turn.baseline
     note = line()
-    if baseline and turn.continues and turn.read_is_known:
+    has_room = page.width >= _WITH_A_NOTE or not turn.prompt
+    if has_room and baseline and turn.continues and turn.read_is_known:
         note = line((f"read {tokens(bill.read)} of {tokens(baseline.bill.prompt)} sent before", "muted"))
-    note = note if page.width >= 100 or not turn.prompt else line()
-    room = page.width - note.cell_len - 2 * bool(note)
+    room = page.width - note.cell_len - 2 if note else page.width
     if turn.prompt:
-        at = (
-            (difference.layer, turn.shared + difference.lead)
-            if difference and difference.spot.pattern != "setting"
-            else None
-        )
+        at = None
+        if difference and difference.spot.pattern != "setting":
+            at = difference.layer, turn.shared + difference.lead
         page.add(spread(strip(turn, turn.prompt, findings.tree, room - 1, at), note, page.width))
         return
     page.add(spread(stacked(bill, bill.prompt, max(4, room - 1)), note, page.width))
@@ -93,7 +93,8 @@ def _recurrence(page: Page, turn: Turn, findings: Findings) -> None:
     if len(turns) > 1:
         tally, onset = turns.tally, when_and_where(cause, findings)
         cost = dollars_or_tokens(tally.lost_usd, tally.lost_tokens)
-        page.say((f"This cause has cost {cost} in {counted(len(turns), 'turn')}{onset and ', '}{onset}.", "write"))
+        when = f", {onset}" if onset else ""
+        page.say((f"This cause has cost {cost} in {counted(len(turns), 'turn')}{when}.", "write"))
 
 
 def _facts(turn: Turn, findings: Findings) -> str:
@@ -103,7 +104,7 @@ def _facts(turn: Turn, findings: Findings) -> str:
         counts = {"█ read": usage.read, "▓ written": usage.write, "░ uncached": usage.uncached, "output": usage.output}
         facts += [f"{kind} {count:,}" for kind, count in counts.items() if count]
     if turn.expected_read is not None and turn.expected_read != turn.bill.read and turn.read_is_known:
-        facts.append(f"expected to read {'~' * (not turn.expected_exactly)}{turn.expected_read:,}")
+        facts.append(f"expected to read {'' if turn.expected_exactly else '~'}{turn.expected_read:,}")
     if call.first_byte:
         facts.append(f"first byte after {span(call.first_byte)}")
     facts += [f"{name}={value}" for name, value in findings.library.tags(call.tags).items()]
