@@ -110,6 +110,8 @@ def test_a_cause_that_has_ended_says_so(cli, traffic, tmp_path):
         (["--where", "release=v3"], 0, "no turn has release=v3; there are v2, v1"),
         (["--since", "2026-12-01", "--until", "2026-12-01"], 2, "(2026-12-01T00:00:00) must be later"),
         (["--since", "2027-01-01"], 0, "the log runs from 2026-12-01T14:00:10 to"),
+        (["--since", "999999w", "--until", "14:00"], 0, "no turn passes the filter"),
+        (["--since", "9999-12-31T15:00", "--until", "14:00"], 2, "must be later"),
         (["--by", "feature", "--by", "release"], 2, "--by takes one key"),
         (["--until", "25:00"], 2, "write a time like"),
         (["--share", "--by", "feature"], 2, "--share holds no names"),

@@ -8,6 +8,7 @@ from datetime import time as TimeOfDay
 from typing import NamedTuple
 
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
+_LATEST = 2**34  # seconds, in the year 2514: any platform has a date for it
 
 
 class Moment(NamedTuple):
@@ -26,6 +27,7 @@ class Moment(NamedTuple):
         """As the end of a range, a time of day is its first occurrence."""
         if isinstance(self.when, float):
             return self.when
+        since = min(max(since, 0), _LATEST)
         day = date.fromtimestamp(since)
         occurrences = (datetime.combine(day + timedelta(days), self.when).timestamp() for days in (0, 1, 2))
         return next(when for when in occurrences if when > since)
