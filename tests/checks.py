@@ -39,3 +39,7 @@ def verdicts(report):
         "lost_tokens",
     )
     return [[turn[key] for key in keys] for turn in report["turns"]]
+
+
+def conversations(report):
+    return len({turn["conversation"] for turn in report["turns"]})

@@ -6,6 +6,7 @@ import pytest
 from traffic import Agent, Traffic
 
 from cachetui.cli.main import main
+from cachetui.locations import config_folder
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +74,34 @@ def report(cli, tmp_path):
         return json.loads(result.out)
 
     return run
+
+
+@pytest.fixture
+def profile(cli, tmp_path):
+    """The rows of the JSON profile of a path or of a `Traffic`."""
+
+    def run(source):
+        path = source.save(tmp_path / "profiled.jsonl") if isinstance(source, Traffic) else source
+        result = cli("profile", "--json", path)
+        assert result.status == 0, result.err
+        return json.loads(result.out)["rows"]
+
+    return run
+
+
+@pytest.fixture
+def configure():
+    def write(toml):
+        config_folder().mkdir(parents=True, exist_ok=True)
+        (config_folder() / "config.toml").write_text(toml)
+
+    return write
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "logs").mkdir()
+    return tmp_path / "logs"
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import base64
 import json
 from datetime import datetime
 
+from apis import json_lines
 from billing import compact
 from sessions import ClaudeSession, write_dump
 from traffic import as_stream, stamp
@@ -16,7 +17,7 @@ def seconds(line):
 
 
 def jsonl(records):
-    return "".join(compact(record) + "\n" for record in records).encode()
+    return json_lines(records).encode()
 
 
 def home_made(lines):

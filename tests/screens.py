@@ -28,6 +28,10 @@ class Screen:
     def selected(self):
         return self.app.main.turns.selected.number
 
+    @property
+    def listed(self):
+        return [turn.number for turn in self.app.main.turns.turns]
+
     def line_with(self, words):
         assert words in self.text
         return next(line for line in self.lines if words in line)

@@ -8,7 +8,7 @@ import tracemalloc
 
 import pytest
 from billing import AutomaticCache
-from test_tail import Following, append
+from following import Following, append
 from traffic import Agent, Chat, Traffic, miss, text, unmarked
 
 from cachetui.report.json_report import analysis_of

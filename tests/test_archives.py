@@ -5,13 +5,12 @@ import gzip
 import io
 import lzma
 import random
-import tarfile
-import zipfile
 import zlib
 from functools import partial
 
 import formats
 import pytest
+from archives import as_tar, as_zip
 from checks import only_break, verdicts
 from sessions import write_dump
 
@@ -24,25 +23,6 @@ from cachetui.ingest import compression, files
 def lines(agent):
     agent.run(2).system[0]["text"] += " Today is 2026-12-01."
     return agent.run(2).traffic.lines
-
-
-def as_zip(members):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
-
-
-def as_tar(members, packing=""):
-    with tarfile.open(fileobj=(data := io.BytesIO()), mode=f"w:{packing}") as archive:
-        for name, content in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-        link = tarfile.TarInfo("link.jsonl")
-        link.type, link.linkname = tarfile.SYMTYPE, "../beside.jsonl"
-        archive.addfile(link)
-    return data.getvalue()
 
 
 PACKERS = {".zip": as_zip, ".tar": as_tar} | {

@@ -5,8 +5,8 @@ import re
 import captures
 import formats
 import pytest
+from archives import as_zip
 from checks import billed, causes, counts, only_break
-from test_archives import as_zip
 from traffic import miss
 
 from cachetui.engine.live import Live

@@ -25,8 +25,6 @@ from apis import (
 from checks import counts
 from formats import jsonl
 
-from cachetui.locations import config_folder
-
 MILLION = 10**6
 OPUS, FABLE = "claude-opus-5-5", "claude-fable-5-2"  # $4 and $20 a million tokens; $8 and $40
 SOL, NEON = "gpt-6.2-sol", "gemini-4-neon"  # $2 and $10; $3 and $15
@@ -213,9 +211,8 @@ def test_a_missing_price_is_named_with_its_tier(cli, tmp_path):
     assert f"1 turn with no price ({SOL} on the scale tier)" in cli("report", tmp_path / "log").words
 
 
-def test_users_price_a_tier_and_a_fee(cost):
-    config_folder().mkdir(parents=True)
-    (config_folder() / "config.toml").write_text('[[prices]]\ntier = "scale"\ninput = 1\noutput = 1\nsearch = 50\n')
+def test_users_price_a_tier_and_a_fee(cost, configure):
+    configure('[[prices]]\ntier = "scale"\ninput = 1\noutput = 1\nsearch = 50\n')
     searched = responses(service_tier="scale", tool_usage={"web_search": {"num_requests": 2}})
     assert (cost(searched), cost(responses())) == (0.2, 0.2)
 

@@ -71,7 +71,7 @@ def test_chats_that_share_a_system_prompt_take_each_others_slot(cli, report, tmp
     assert "so add -sps 0.6" in cli("report", traffic.save(tmp_path / "a.jsonl")).words
 
 
-def test_hosted_traffic_has_no_capacity_unless_the_flag_names_a_server(cli, report):
+def test_hosted_traffic_has_no_capacity_unless_the_flag_names_a_server(report):
     traffic = Served(Pool(5000), None, PUBLIC).chats(3)
     assert report(traffic)["capacity"] is None
     result = report(traffic, "--server", "sglang")

@@ -3,7 +3,7 @@
 import unicodedata
 
 import pytest
-from checks import causes, only_break
+from checks import causes, conversations, only_break
 from traffic import Agent, mark, text
 
 IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0K" * 3000}}
@@ -170,7 +170,7 @@ def test_a_clock_in_the_first_message_does_not_split_the_conversation(traffic, a
         agent.step()
     result = report(traffic)
     assert causes(result) == {2: "messages_changed", 3: "messages_changed"}
-    assert len({turn["conversation"] for turn in result["turns"]}) == 1
+    assert conversations(result) == 1
 
 
 def test_a_recurring_cause_is_one_row_and_rows_rank_by_money(traffic, report):

@@ -144,7 +144,7 @@ def test_a_baseline_on_the_command_line(cli, tmp_path):
     assert cli("check", new, "--baseline", tmp_path / "gone").status == 2
 
 
-def test_a_refusal_that_the_baseline_has_too_passes(agent, traffic):
+def test_a_refusal_that_the_baseline_has_too_passes(agent):
     good = bare(agent.run(3).traffic)
     refused = [request | {"tools": list(map(mark, request["tools"]))} for request in good]
     assert cachetui.check(refused, baseline=good).failed_on == ("markers_refused",)

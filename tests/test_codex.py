@@ -5,8 +5,8 @@ from datetime import datetime
 import formats
 import pytest
 from checks import causes, counts, only_break
+from following import Following, append
 from sessions import CodexSession, RecentCodexSession
-from test_tail import Following, append
 from traffic import START, stamp
 
 

@@ -2,12 +2,8 @@
 
 import pytest
 from billing import AutomaticCache
-from checks import causes, only_break
+from checks import causes, conversations, only_break
 from traffic import Traffic, mark, text
-
-
-def conversations(report):
-    return len({turn["conversation"] for turn in report["turns"]})
 
 
 @pytest.mark.parametrize("own_message", [False, True])

@@ -8,15 +8,9 @@ import formats
 import pytest
 from billing import AutomaticCache
 from checks import billed, causes, counts, only_break, verdicts
+from following import Following, append
 from sessions import ClaudeSession, CodexSession, write_dump
-from test_tail import Following, append
 from traffic import Agent, Chat, Traffic, stamp
-
-
-@pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "logs").mkdir()
-    return tmp_path / "logs"
 
 
 @pytest.fixture

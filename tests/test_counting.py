@@ -20,7 +20,7 @@ from apis import (
     prose,
     sse,
 )
-from checks import causes, counts, only_break
+from checks import causes, conversations, counts, only_break
 from formats import jsonl
 
 CONVERSE = f"{BEDROCK}/global.anthropic.claude-opus-5-5/converse-stream"
@@ -171,4 +171,4 @@ def test_interactions_continue_on_the_server(report, reply):
         usage = {"total_input_tokens": 8000 + number, "total_cached_tokens": 7400 if number == 1 else 0}
         lines.append(call(f"{GEMINI}/interactions", request, reply({"id": f"i{number}", "usage": usage}), number * 10))
     result = report(jsonl(lines))
-    assert (causes(result), len({turn["conversation"] for turn in result["turns"]})) == ({3: "system_changed"}, 1)
+    assert (causes(result), conversations(result)) == ({3: "system_changed"}, 1)

@@ -1,27 +1,18 @@
 """What the docs show is what the product does."""
 
-import re
 import runpy
 import shlex
-from pathlib import Path
 
 import pytest
+from manual import ROOT, blocks
 from traffic import Agent, Traffic
 
 from cachetui.analysis.verdict.causes import CAUSES
 from cachetui.analysis.verdict.excuses import WORDS
 from cachetui.cli.demo import SAMPLE, Playback
 from cachetui.ingest.files import open_log
-from cachetui.locations import config_folder
 from cachetui.providers.rules import Rules
 from cachetui.report.check_results import Break, CheckResult, Clock, Fault
-
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-
 
 WALK = [step for block in blocks("docs/walkthrough.md", "console") for step in block.split("$ cachetui ")[1:]]
 
@@ -42,9 +33,8 @@ def test_the_python_examples(monkeypatch, capsys):
     assert "tools_changed reordered" in capsys.readouterr().out
 
 
-def test_the_configuration_example(report):
-    config_folder().mkdir(parents=True)
-    (config_folder() / "config.toml").write_text(blocks("docs/configuration.md", "toml")[0])
+def test_the_configuration_example(report, configure):
+    configure(blocks("docs/configuration.md", "toml")[0])
     assert report(ROOT / "sample_logs" / "local-chat.jsonl")["totals"]["lost_usd"] > 0
 
 

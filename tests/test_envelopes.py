@@ -6,6 +6,7 @@ import captures
 import formats
 import pytest
 from checks import billed, causes, counts, verdicts
+from following import append
 from traffic import Agent, Traffic, text
 
 from cachetui.engine.live import Live
@@ -47,8 +48,7 @@ def test_split_lines_are_followed_as_they_come(lines, tmp_path, wrap):
     live = Live([str(log)], Session(None), follow=True)
     findings = list(live.load())[-1].findings
     for end in range(len(data) // 2, len(data), 3001):
-        with log.open("ab") as file:
-            file.write(data[end : end + 3001])
+        append(log, data[end : end + 3001])
         update = live.step(thorough=True)
         findings = update.findings if update else findings
         assert findings.problems == []

@@ -7,7 +7,7 @@ import random
 
 import captures
 import pytest
-from test_archives import as_tar, as_zip
+from archives import as_tar, as_zip
 from traffic import Agent, Traffic, text
 
 ROUNDS = int(os.environ.get("CACHETUI_FUZZ_ROUNDS", "12"))

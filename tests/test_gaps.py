@@ -1,7 +1,5 @@
 """No verdict rests on what a log leaves out, and none rules it out."""
 
-import json
-
 import pytest
 import spans
 from spans import causes, traced
@@ -126,5 +124,5 @@ def test_a_model_with_no_markers_is_not_said_to_lack_them(traffic, stripped, cli
 
 def test_a_shared_report_is_free_of_tags(agent, stripped, cli):
     agent.run(2).step()["attributes"] = {"user.id": "ann-42"}
-    assert "ann-42" in json.dumps(json.loads(cli("report", "--json", stripped()).out))
+    assert "ann-42" in cli("report", "--json", stripped()).out
     assert "ann-42" not in cli("report", "--share", stripped()).out

@@ -3,7 +3,7 @@
 import pytest
 from agent_sessions import GeminiSession
 from checks import causes, counts, excuses, only_break
-from test_tail import Following
+from following import Following
 
 
 @pytest.fixture

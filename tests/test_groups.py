@@ -87,7 +87,7 @@ def test_a_time_of_day_ends_the_range_that_since_begins(report, traffic, agent, 
     assert [datetime.fromisoformat(turn["started_at"]).hour for turn in turns] == hours
 
 
-def test_no_tag_is_named_that_only_goes_with_a_cause_by_chance(report, traffic):
+def test_no_tag_is_named_that_only_goes_with_a_cause_by_chance(report):
     assert report(product_day(faulty=FEATURES))["causes"][0]["only_in"] == {"release": "v2"}
     assert report(product_day(sessions=27))["causes"][0]["only_in"] == {}
 

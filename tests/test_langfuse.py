@@ -7,12 +7,9 @@ import re
 
 import pytest
 import spans
+from formats import jsonl
 from spans import billed, causes, totals
 from zones import local_zone as local_zone
-
-
-def as_lines(rows):
-    return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 
 def as_csv(rows):
@@ -30,11 +27,11 @@ def as_the_api_has(row):
 
 
 FORMS = {
-    "lines": as_lines,
+    "lines": jsonl,
     "csv": as_csv,
     "array": lambda rows: json.dumps(rows, indent=1).encode(),
     "page": lambda rows: json.dumps({"data": [*map(as_the_api_has, reversed(rows))], "meta": {}}).encode(),
-    "pages": lambda rows: as_lines({"data": [*map(as_the_api_has, page)]} for page in (rows[:3], rows[2:])),
+    "pages": lambda rows: jsonl({"data": [*map(as_the_api_has, page)]} for page in (rows[:3], rows[2:])),
     "trace": lambda rows: json.dumps({"observations": [*map(as_the_api_has, rows)]}, indent=1).encode(),
 }
 
@@ -69,14 +66,14 @@ def test_each_form_gives_the_same(form, agent, report):
 )
 def test_usage_under_each_of_its_names(details, expected, agent, report):
     row = spans.observation(agent.step()) | {"input": None, "usage_details": {"output": 50} | details}
-    found = report(as_lines([row]))["totals"]
+    found = report(jsonl([row]))["totals"]
     assert (found["read"], found["write"], found["uncached"], found["output"]) == expected
 
 
 @pytest.mark.parametrize("given", ["a question", '{"args": [1]}', '["a", "b"]', '{"messages": [1]}', '[{"role": "us'])
 def test_an_input_of_any_shape_keeps_its_usage(given, agent, report, cli, tmp_path):
     lines = agent.run(3).traffic.lines
-    result = report(as_lines(spans.observation(line) | {"input": given} for line in lines))
+    result = report(jsonl(spans.observation(line) | {"input": given} for line in lines))
     assert (totals(result), causes(result)) == (billed(lines), {})
     assert "3 turns with no record of the request" in cli("report", tmp_path / "log.jsonl").words
 
@@ -88,10 +85,10 @@ def test_a_call_that_two_integrations_logged(nested, agent, report):
     twins = [row | {"id": f"{row['id']}-2", "input": None} for row in rows]
     for row, twin in zip(rows, twins, strict=True):
         twin |= {"parent_observation_id": row["id"]} if nested else {"name": "anthropic.messages.create"}
-    assert totals(report(as_lines(twins + rows))) == billed(lines)
+    assert totals(report(jsonl(twins + rows))) == billed(lines)
 
 
 def test_times_are_in_utc(agent, traffic, report, local_zone):
     row = spans.observation(agent.step())
     local_zone("Asia/Seoul")
-    assert report(as_lines([row]))["turns"][0]["started_at"] == report(traffic)["turns"][0]["started_at"]
+    assert report(jsonl([row]))["turns"][0]["started_at"] == report(traffic)["turns"][0]["started_at"]

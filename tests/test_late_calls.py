@@ -1,16 +1,13 @@
 """Calls that are logged late, as a long one is: following them gives what one reading gives."""
 
-import json
 import random
 
 import pytest
 from billing import AutomaticCache
+from following import Following, append
 from traffic import Agent, Chat, Traffic, miss
 
 from cachetui import debug
-from cachetui.engine.live import Live
-from cachetui.engine.session import Session
-from cachetui.report.json_report import analysis_of
 
 
 def agents(dice):
@@ -45,14 +42,11 @@ def test_a_late_call_is_taken_in_without_replaying_the_rest(program, seed, repor
     order = sorted(range(40), key=lambda number: number + dice.choice([0, 0, 2, 9]) * dice.random())
     assert order != sorted(order)
     log.touch()
-    live = Live([str(log)], Session(None), follow=True)
-    *_, update = live.load()
+    following = Following(log)
     debug.start(str(tmp_path / "debug.log"))
     for number in order:
-        with log.open("ab") as file:
-            file.write(traffic.encode([traffic.lines[number]]))
-        update = live.step(thorough=True)
+        append(log, traffic.encode([traffic.lines[number]]))
+        followed = following.poll()
     debug.stop()
-    followed, read = json.loads(analysis_of(update.findings).to_json()), report(log)
-    assert followed == read
+    assert followed == report(log)
     assert "replaying all" not in (tmp_path / "debug.log").read_text()

@@ -5,7 +5,7 @@ import os
 import pytest
 from agent_sessions import OpenCodeSession, milliseconds, opencode_database, write_database
 from checks import causes, counts, excuses, only_break, verdicts
-from test_tail import Following
+from following import Following
 from traffic import START, text
 
 COPILOT = {"providerID": "github-copilot", "modelID": "claude-sonnet-4.5"}

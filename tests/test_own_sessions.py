@@ -9,9 +9,9 @@ import formats
 import pytest
 from agent_sessions import GeminiSession, OpenCodeSession, PiSession, opencode_database, pi_usage, write_database
 from checks import counts
+from following import Following, append
+from mutations import mutations
 from sessions import write_lines
-from test_tail import Following, append
-from test_wrong_shapes import mutations
 
 import cachetui
 from cachetui.cli.own_sessions import own_sessions
@@ -152,6 +152,6 @@ def test_a_reader_takes_any_node_of_any_type(tmp_path, write):
 
 @pytest.mark.parametrize("write", [pi, gemini, opencode])
 @pytest.mark.parametrize("form", [rb"\1:\2.0", rb'\1:"\2"'])
-def test_numbers_as_other_tools_write_them(tmp_path, report, write, form):
+def test_numbers_as_other_tools_write_them(report, write, form):
     clean = formats.jsonl(records(write()))
     assert counts(report(re.sub(rb'("):(\d+)', form, clean))) == counts(report(clean))

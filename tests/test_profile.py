@@ -6,7 +6,7 @@ import time
 
 import pytest
 from billing import AutomaticCache, compact
-from profiles import cost_of, profile_fixture, rows_of
+from profiles import cost_of, rows_of
 from traffic import Agent, Chat, Traffic, miss, text, unmarked
 
 from cachetui.analysis.profile import profile_of
@@ -14,8 +14,6 @@ from cachetui.analysis.profile.chains import Chains, add_to_price
 from cachetui.analysis.profile.shares import Heading, Share
 from cachetui.engine.reading import read_logs
 from cachetui.explain.actions import action_of
-
-profile = pytest.fixture(profile_fixture)
 
 RESULTS, TOOLS = ["messages", "tool results"], ["preamble", "tool definitions"]
 PROSE = "CREATE TABLE stock (sku TEXT, price INTEGER);\n" * 500

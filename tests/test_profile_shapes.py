@@ -5,8 +5,8 @@ import random
 
 import pytest
 from hostile import HOSTILE, KEY, assert_inert, hostile_traffic
+from mutations import calls, mutations
 from sessions import ClaudeSession, CodexSession, usage, write_lines
-from test_wrong_shapes import calls, mutations
 from traffic import text
 
 from cachetui.analysis.profile import profile_of

@@ -1,14 +1,12 @@
 """The profile of transcripts, where the growth of the bill is shared among what arrived."""
 
 import pytest
-from profiles import cost_of, profile_fixture, rows_of
+from profiles import cost_of, rows_of
 from sessions import ClaudeSession, CodexSession, usage
 from traffic import Agent, text
 
 from cachetui.engine.reading import read_logs
 from cachetui.explain.actions import action_of
-
-profile = pytest.fixture(profile_fixture)
 
 RESULTS = ["messages", "tool results"]
 

@@ -5,13 +5,11 @@ from itertools import pairwise
 
 import pytest
 from billing import AutomaticCache, compact
-from checks import causes, counts, only_break
+from checks import causes, conversations, counts, only_break
+from serving import LOCAL
 from traffic import ANTHROPIC, OPENAI, Chat, Traffic, as_stream, text
 
-from cachetui.locations import config_folder
-
 BEDROCK = "https://bedrock-runtime.us-east-1.amazonaws.com/model/global.anthropic.claude-sonnet-4-6"
-LOCAL = "http://localhost:8000/v1/chat/completions"
 
 
 def one_call(usage, model="claude-sonnet-4-6", url=ANTHROPIC, key="usage", **response):
@@ -204,7 +202,7 @@ def test_responses_continuations_are_rebuilt(traffic, report, streamed):
         lines.append({"request": request, "response": sse({"response": response}) if streamed else response})
     result = report(traffic.encode(lines))
     assert only_break(result)["divergence"] == {"path": "instructions", "byte": 4}
-    assert len({turn["conversation"] for turn in result["turns"]}) == 1
+    assert conversations(result) == 1
 
 
 @pytest.mark.parametrize("streamed", [False, True])
@@ -277,12 +275,7 @@ def test_llama_cpp_caches_automatically_behind_anthropics_api_and_caches_its_rep
     assert result["totals"]["cost_usd"] is None
 
 
-def configure(toml):
-    config_folder().mkdir(parents=True, exist_ok=True)
-    (config_folder() / "config.toml").write_text(toml)
-
-
-def test_users_override_prices_and_rules(traffic, agent, report):
+def test_users_override_prices_and_rules(traffic, agent, report, configure):
     agent.run(2).step(after=900)
     listed = report(traffic)
     configure(
@@ -303,7 +296,7 @@ def test_users_override_prices_and_rules(traffic, agent, report):
         ("[[rules]]\nstep = 0\n", "step"),
     ],
 )
-def test_a_broken_config_is_named(traffic, agent, cli, tmp_path, toml, complaint):
+def test_a_broken_config_is_named(agent, cli, configure, tmp_path, toml, complaint):
     configure(toml)
     run = cli("report", agent.run(1).traffic.save(tmp_path / "a.jsonl"))
     assert (run.status, "config.toml" in run.err, complaint in run.err) == (2, True, True)
@@ -315,7 +308,7 @@ def test_a_thread_that_began_before_the_log_is_judged_on_usage(traffic, agent, r
         thread = {"type": "continue", "previous_message_id": before["response"]["id"]}
         line["request"] = {"model": "claude-sonnet-4-6", "messages": line["request"]["messages"][-1:], "thread": thread}
     result = report(traffic.encode(traffic.lines[1:]))
-    assert (causes(result), len({turn["conversation"] for turn in result["turns"]})) == ({3: "expired"}, 1)
+    assert (causes(result), conversations(result)) == ({3: "expired"}, 1)
 
 
 def test_bedrocks_binary_event_stream(report):

@@ -1,7 +1,7 @@
 """The fixture, in a pytest of its own, with the real SDKs and a server on loopback."""
 
 import pytest
-from test_docs import blocks
+from manual import blocks
 
 pytest_plugins = ["pytester", "recorder_fixtures"]
 

@@ -3,7 +3,7 @@
 import copy
 
 from billing import AutomaticCache
-from checks import causes
+from checks import causes, conversations
 from traffic import Agent, Chat, Traffic, mark, text
 
 
@@ -37,7 +37,7 @@ def test_new_questions_on_a_cached_document(traffic, report):
         )
     result = report(traffic)
     assert causes(result) == {}
-    assert len({turn["conversation"] for turn in result["turns"]}) == 3
+    assert conversations(result) == 3
 
 
 def test_retrieved_documents_behind_a_common_template(traffic, report):

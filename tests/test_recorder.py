@@ -15,8 +15,8 @@ import anthropic
 import openai
 import pytest
 from checks import billed, causes, counts, only_break
+from following import Following
 from recorders import CALL, KEY, RECORD, RULES, client, logged, proxy
-from test_tail import Following
 from upstream import Upstream
 
 pytest_plugins = ["recorder_fixtures"]
@@ -90,7 +90,7 @@ def test_no_credential_is_stored_and_only_the_owner_can_read(recorded, upstream,
     assert b"SECRETMCP" in upstream.received[0][2]
 
 
-def test_concurrent_calls_never_interleave(recorded, upstream, logs):
+def test_concurrent_calls_never_interleave(recorded, logs):
     with recorded() as sdk, ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: sdk.messages.create(**CALL | {"system": str(number) * 200_000}), range(16)))
     assert len({line["request"]["system"] for line in logged(logs)}) == 16

@@ -8,8 +8,8 @@ import sys
 import openai
 import pytest
 from checks import only_break
+from manual import blocks
 from recorders import CALL, KEY, RULES, logged
-from test_docs import blocks
 
 from cachetui import Recorder
 

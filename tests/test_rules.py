@@ -15,7 +15,7 @@ from apis import (
     prose,
     responses_usage,
 )
-from checks import causes, only_break
+from checks import causes, conversations, only_break
 from formats import jsonl
 
 RULES = prose("rule", 6000)
@@ -42,10 +42,6 @@ def to_openai(*items, model="gpt-6.2-sol", **options):
 
 def in_turn(url, requests, pause=20):
     return jsonl(call(url, request, at=number * pause) for number, request in enumerate(requests))
-
-
-def conversations(result):
-    return len({turn["conversation"] for turn in result["turns"]})
 
 
 def test_a_breakpoint_may_sit_inside_a_tools_output(report):

@@ -8,13 +8,6 @@ from checks import causes, only_break
 from serving import LLAMA_CPP, OLLAMA, PUBLIC, VLLM, Pool, Replicas, Served, Slots, rendered
 from traffic import Chat, miss, text
 
-from cachetui.locations import config_folder
-
-
-def configure(toml):
-    config_folder().mkdir(parents=True, exist_ok=True)
-    (config_folder() / "config.toml").write_text(toml)
-
 
 def fix(result):
     [cause] = result["causes"]
@@ -46,7 +39,7 @@ def test_a_provider_that_runs_vllm_is_still_a_provider(report):
     assert causes(report(traffic)) == {}
 
 
-def test_the_config_names_a_server_which_then_has_no_lifetime(cli, report):
+def test_the_config_names_a_server_which_then_has_no_lifetime(cli, report, configure, tmp_path):
     traffic = Served(Pool(), None, PUBLIC)
     miss(Chat(traffic, "gpt-4o").run(2).step(after=4000))
     assert causes(report(traffic)) == {3: "expired"}
@@ -54,10 +47,10 @@ def test_the_config_names_a_server_which_then_has_no_lifetime(cli, report):
     result = report(traffic)
     assert (causes(result), result["totals"]["cost_usd"]) == ({3: "unexplained"}, None)
     configure('[[rules]]\nserver = "tgi"')
-    assert "not one of the servers vllm, sglang" in cli("report", ".").err
+    assert "not one of the servers vllm, sglang" in cli("report", traffic.save(tmp_path / "a.jsonl")).err
 
 
-def test_the_config_can_call_a_server_hosted(report):
+def test_the_config_can_call_a_server_hosted(report, configure):
     traffic = Served(Pool(), url=PUBLIC)
     miss(Chat(traffic, "qwen3").run(2).step(), 512)
     configure('[[rules]]\nhost = "example"\nself_hosted = false')

@@ -25,6 +25,7 @@ from apis import (
     responses_usage,
     sse,
 )
+from mutations import DELETED, paths_in
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.formats import FORMATS
@@ -33,7 +34,6 @@ from cachetui.providers.digest import Digester
 from cachetui.providers.rendering import items_of, reply_section
 from cachetui.providers.streams import events
 
-DELETED = object()
 ODD_VALUES = [DELETED, None, True, -1, 7, 2**70, 1.5, "", "x", [], ["x"], [[1]], [{}], {}, {"x": [1]}]
 TEXT = {"type": "text", "text": "Hi", "cache_control": {"type": "ephemeral", "ttl": "1h"}}
 TOOL_USE = {"type": "tool_use", "id": "t", "name": "f", "input": {"a": 1}}
@@ -236,13 +236,6 @@ def _records():
 RECORDS = _records()
 
 
-def places(value, path=()):
-    yield path
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield from places(value[key], (*path, key))
-
-
 def swapped(value, path, odd):
     if not path:
         return odd
@@ -256,10 +249,10 @@ def swapped(value, path, odd):
 def mutants(name):
     """The record with each odd value in each place, and then with some in several places at once."""
     record, write = CALLS.get(name) or (RECORDS[name][1], None)
-    dice, paths = random.Random(name), list(places(record))[1:]
+    dice, paths = random.Random(name), list(paths_in(record))[1:]
     damaged = [swapped(record, path, odd) for path in paths for odd in ODD_VALUES]
     for once in dice.sample(damaged, min(300, len(damaged))):
-        damaged.append(swapped(once, dice.choice(list(places(once))[1:]), dice.choice(ODD_VALUES)))
+        damaged.append(swapped(once, dice.choice(list(paths_in(once))[1:]), dice.choice(ODD_VALUES)))
     for each in [record, *damaged]:
         streams = write and isinstance(each.get("response"), list)
         yield each | {"response": write(each["response"])} if streams else each

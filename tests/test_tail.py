@@ -15,6 +15,7 @@ import captures
 import formats
 import pytest
 from checks import billed, counts, verdicts
+from following import Following, append
 from sessions import ClaudeSession, CodexSession, RecentCodexSession
 from traffic import START, Agent, Traffic, stamp
 from watchdog.events import FileMovedEvent
@@ -22,31 +23,7 @@ from watchdog.events import FileMovedEvent
 from cachetui.analysis import replay
 from cachetui.engine import followed, follower, sequencer
 from cachetui.engine.batches import read_part
-from cachetui.engine.live import Live
-from cachetui.engine.session import Session
 from cachetui.ingest import tail
-from cachetui.report.json_report import analysis_of
-
-
-class Following:
-    def __init__(self, *roots):
-        self.live = Live(list(map(str, roots)), Session(None), follow=True)
-        *_, self.update = self.live.load()
-
-    def poll(self):
-        self.update = self.live.step(thorough=True) or self.update
-        return json.loads(analysis_of(self.update.findings).to_json())
-
-
-def append(path, data):
-    with path.open("ab") as file:
-        file.write(data)
-
-
-@pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "logs").mkdir()
-    return tmp_path / "logs"
 
 
 @pytest.fixture

@@ -8,12 +8,11 @@ import spans
 from billing import AutomaticCache, MarkedCache
 from checks import causes
 from faulty import with_a_window
+from serving import LOCAL
 from traffic import Agent, Chat, Traffic, mark, miss, text
 
 import cachetui
 from cachetui.analysis import thresholds
-
-LOCAL = "http://localhost:8000/v1/chat/completions"
 
 
 def sides(under, over):

@@ -6,8 +6,8 @@ import random
 import pytest
 import spans
 from billing import compact
+from mutations import DELETED, VALUES, paths_in
 from sessions import write_lines
-from test_wrong_shapes import DELETED, VALUES, paths_in
 from traffic import Agent, Traffic, text
 
 import cachetui

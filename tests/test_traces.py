@@ -6,8 +6,8 @@ import re
 import pytest
 import spans
 from billing import AutomaticCache, compact
+from following import Following, append
 from spans import billed, causes, otlp, totals, traced
-from test_tail import Following, append
 from traffic import Agent, Chat, Traffic, miss, text
 
 each_library = pytest.mark.parametrize("library", spans.WITH_CONTENT)

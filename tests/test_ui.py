@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from billing import AutomaticCache
+from following import append
 from hostile import HOSTILE, assert_inert, hostile_traffic
 from rich.cells import cell_len
 from screens import screen_of
@@ -29,9 +30,8 @@ def log(traffic, tmp_path):
     return traffic.save(tmp_path / "logs" / "a.jsonl")
 
 
-def append(path, traffic):
-    with path.open("ab") as file:
-        file.write(traffic.encode(traffic.lines[-1:]))
+def append_last_call(path, traffic):
+    append(path, traffic.encode(traffic.lines[-1:]))
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)])
@@ -80,19 +80,15 @@ async def test_moving(log):
 
 async def test_filters(log):
     async with screen_of(log) as screen:
-
-        def listed():
-            return [turn.number for turn in screen.app.main.turns.turns]
-
         await screen.press("b")
-        assert listed() == [3, 6]
+        assert screen.listed == [3, 6]
         await screen.press("escape", "shift+tab", "j", "j")
-        assert listed() == [7]
+        assert screen.listed == [7]
         await screen.press("escape", "enter", "4")
         await screen.shows("system: clock 2 since")
         await screen.press("enter", "enter")
         await screen.shows("cost system: clock", "Turn 6 paid again")
-        assert listed() == [3, 6]
+        assert screen.listed == [3, 6]
 
 
 async def test_search_finds_the_turn_that_brought_the_text(log):
@@ -185,7 +181,7 @@ async def test_countdowns_tick_renew_and_expire(traffic, tmp_path):
     async with screen_of(path, clock=clock) as screen:
         await screen.shows("Helper █████ 4:12", "59:02")
         helper.step(after=100)
-        append(path, traffic)
+        append_last_call(path, traffic)
         clock[0] = START + 130
         await screen.shows("4:50")
         await screen.press("3")
@@ -215,7 +211,7 @@ async def test_following_pauses_when_the_user_moves_away(traffic, agent, tmp_pat
         agent.run(2).traffic.save(path)
         await screen.shows("● following", "Turn 2 read")
         await screen.press("k")
-        append(path, agent.run(1).traffic)
+        append_last_call(path, agent.run(1).traffic)
         await screen.shows("1 new", "3 turns")
         assert screen.selected == 1
         await screen.press("F")
@@ -226,7 +222,7 @@ async def test_a_page_that_is_being_read_stays_when_a_call_comes(traffic, agent,
     path = agent.run(2).traffic.save(tmp_path / "a.jsonl")
     async with screen_of(path, clock=[START]) as screen:
         await screen.press("enter")
-        append(path, agent.run(1).traffic)
+        append_last_call(path, agent.run(1).traffic)
         await screen.shows("1 new", "Turn 2 read")
 
 
@@ -236,7 +232,7 @@ async def test_alerts_ring_for_a_costly_break_and_before_a_costly_expiry(traffic
     async with screen_of(path, clock=clock, alert=True) as screen:
         screen.app.bell = lambda: rings.append(clock[0])
         agent.tools.pop()
-        append(path, agent.run(1).traffic)
+        append_last_call(path, agent.run(1).traffic)
         await screen.until(lambda: rings)
         for clock[0] in (START + 100, START + 280, START + 290):
             screen.app.tick()
@@ -355,7 +351,7 @@ async def test_a_countdown_that_starts_and_ends_between_two_ticks_runs_out(traff
         screen.app.tick()
         await screen.pilot.pause()
         traffic.now = clock[0]
-        append(path, agent.run(1).traffic)
+        append_last_call(path, agent.run(1).traffic)
         await screen.shows("5:00")
         clock[0] += 1000
         screen.app.tick()

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from following import append
 from product import product_day
 from screens import screen_of
 from traffic import START, Agent, Traffic, miss, text
@@ -23,10 +24,6 @@ def utc(local_zone):
 @pytest.fixture(scope="module")
 def day(tmp_path_factory):
     return product_day().save(tmp_path_factory.mktemp("day") / "day.jsonl")
-
-
-def listed(screen):
-    return [turn.number for turn in screen.app.main.turns.turns]
 
 
 @SIZES
@@ -77,7 +74,7 @@ async def test_moving_along_the_timeline_selects_a_stretch(day):
     async with screen_of(day) as screen:
         await screen.press(">", ">")
         await screen.shows("Dec 01 15:00–16:00", "18 turns", "no breaks")
-        assert listed(screen) == list(range(19, 37))
+        assert screen.listed == list(range(19, 37))
         await screen.press("plus", "<")
         await screen.shows("Dec 01 15:50", "3 turns")
         await screen.press("minus", "<", "<")
@@ -85,7 +82,7 @@ async def test_moving_along_the_timeline_selects_a_stretch(day):
         await screen.pilot.click("#timeline", offset=(15 + 4 * 8, 0))
         await screen.shows("Dec 01 18:00–19:00", "paid again")
         await screen.press("escape")
-        assert len(listed(screen)) == 144
+        assert len(screen.listed) == 144
 
 
 async def test_when_and_in_which_feature_a_fault_began(day):
@@ -129,9 +126,8 @@ async def test_a_filter_holds_for_calls_that_come_later(traffic, tmp_path):
     agent.step()["team"] = "red"
     async with screen_of(traffic.save(path), clock=[START], wanted=parse_filter(["team=red"])) as screen:
         agent.step()["team"], agent.step()["team"] = "blue", "red"
-        with path.open("ab") as log:
-            log.write(traffic.encode(traffic.lines[1:]))
-        await screen.until(lambda: listed(screen) == [1, 3])
+        append(path, traffic.encode(traffic.lines[1:]))
+        await screen.until(lambda: screen.listed == [1, 3])
 
 
 async def test_each_turn_says_what_it_did_and_pauses_show(traffic, tmp_path):
@@ -196,8 +192,7 @@ async def test_a_page_about_all_turns_catches_up_with_new_calls(traffic, agent, 
         await screen.press("4")
         await screen.shows("No breaks")
         agent.tools.pop()
-        with path.open("ab") as log:
-            log.write(traffic.encode([agent.step()]))
+        append(path, traffic.encode([agent.step()]))
         await screen.shows("when and where", "tools: removed 1")
 
 

@@ -109,8 +109,8 @@ def mutated(data, dice):
 
 
 @pytest.mark.parametrize("name", LOGS)
-def test_fuzzed_logs_bring_no_traceback(cli, tmp_path, name, rounds=12):
-    for seed in range(rounds):
+def test_fuzzed_logs_bring_no_traceback(cli, tmp_path, name):
+    for seed in range(12):
         (tmp_path / "log").write_bytes(mutated(LOGS[name], random.Random(seed)))
         assert cli("report", *[["--json"], [], ["--share"]][seed % 3], tmp_path / "log").status in (0, 2)
 

@@ -1,15 +1,13 @@
 """A line of a wrong shape is the log's fault, and is reported. A bug in a reader is ours, and is not."""
 
-import copy
 import json
-import random
 from functools import reduce
 from operator import getitem
 
 import formats
 import pytest
+from mutations import calls, mutations
 from sessions import ClaudeSession, CodexSession, RecentCodexSession, usage, write_dump, write_lines
-from traffic import Agent, Traffic, text
 
 import cachetui
 from cachetui.errors import UnreadableError
@@ -18,14 +16,6 @@ from cachetui.ingest.files import open_log
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.recognition import recognise
 from cachetui.ingest.scanner import Scanner
-
-DELETED = object()
-VALUES = [DELETED, None, True, -1, 0.5, 2**70, "", "x", [], [None], [[]], [{}], {}, {"x": 1}]
-
-
-def calls():
-    traffic = Traffic()
-    return Agent(traffic, "Task", system=[text("Rules")], tools=[]).run(2, size=1).traffic.lines
 
 
 def claude_session():
@@ -84,28 +74,6 @@ def recent_codex(folder):
 
 def export(folder):
     return write_lines(folder / "export.json", [json.loads(formats.claude_tap_export(calls()))])
-
-
-def paths_in(node, path=()):
-    yield path
-    children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
-    for key, child in children:
-        yield from paths_in(child, (*path, key))
-
-
-def mutations(log, values_per_node):
-    """Rewrites the log with each of its nodes in turn replaced or deleted, and yields the path to that node."""
-    dice, original = random.Random(0), [json.loads(line) for line in log.read_bytes().splitlines()]
-    for *parents, key in list(paths_in(original))[1:]:
-        for value in dice.sample(VALUES, values_per_node):
-            records = copy.deepcopy(original)
-            holder = reduce(getitem, parents, records)
-            if value is DELETED:
-                del holder[key]
-            else:
-                holder[key] = value
-            write_lines(log, records)
-            yield (*parents, key)
 
 
 def read(path):
