@@ -43,23 +43,30 @@ def how_to_mend(mend: Mend, turn: Turn, reason: Reason, difference: Difference |
     if mend.way is Way.IN_STEPS:
         what, verb = _IN_STEPS.get(reason.pattern or "", ("old images", "drop"))
         return f"Leave {what} as they are until {mend.amount} are due, and then {verb} those {mend.amount} at once."
-    text = fix(turn, reason, difference)
-    if mend.way is Way.KEPT and reason.pattern == "edited":
-        text = f"Leave {reason.path} as it was first sent, and add what is new to the newest message, where it stays."
-    elif mend.way is Way.BEHIND and reason.pattern == "removed" and turn.rules.markers:
-        text = (
-            f"Put the last marker in front of the block at {reason.path}, which is sent for one turn only. "
-            f"Set {marker_name(turn)} there yourself: "
-        )
-        if turn.rules.marks_the_end:
-            text += "left alone, the server marks the very end."
-        else:
-            text += "a top-level cache_control, or middleware that marks the last block, has to go."
-    elif mend.way is Way.KEPT and reason.pattern == "removed" and reason.cause is not ToolsChanged:
-        text = f"Keep the block at {reason.path} in later requests."
-    if mend.adds_a_marker and "with a marker" not in text:
+    if text := _instead_of_the_usual_fix(mend, turn, reason):
+        places_a_marker = False
+    else:
+        text = fix(turn, reason, difference)
+        places_a_marker = reason.cause.fix_places_a_marker(turn, reason, difference)
+    if mend.adds_a_marker and not places_a_marker:
         text += f" Put {marker_name(turn)} at the end of the text that such requests share."
     return text
+
+
+def _instead_of_the_usual_fix(mend: Mend, turn: Turn, reason: Reason) -> str:
+    if mend.way is Way.KEPT and reason.pattern == "edited":
+        return f"Leave {reason.path} as it was first sent, and add what is new to the newest message, where it stays."
+    if mend.way is Way.KEPT and reason.pattern == "removed" and reason.cause is not ToolsChanged:
+        return f"Keep the block at {reason.path} in later requests."
+    if mend.way is Way.BEHIND and reason.pattern == "removed" and turn.rules.markers:
+        why = "a top-level cache_control, or middleware that marks the last block, has to go"
+        if turn.rules.marks_the_end:
+            why = "left alone, the server marks the very end"
+        return (
+            f"Put the last marker in front of the block at {reason.path}, which is sent for one turn only. "
+            f"Set {marker_name(turn)} there yourself: {why}."
+        )
+    return ""
 
 
 def _shown(mend: Mend, turn: Turn, reason: Reason, difference: Difference, findings: Findings) -> tuple[str, str]:

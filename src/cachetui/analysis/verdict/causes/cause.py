@@ -46,3 +46,8 @@ class Cause:
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
         raise NotImplementedError
+
+    @classmethod
+    def fix_places_a_marker(cls, turn: Turn, reason: Reason, difference: Difference | None) -> bool:
+        """At the end of the text that such requests share."""
+        return False

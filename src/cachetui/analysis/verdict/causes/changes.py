@@ -86,20 +86,32 @@ class _Changed(Cause):
 
     @classmethod
     def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+        name = shorten(difference.name, 60) if difference and difference.name else None
+        behind = "behind the last cache marker" if turn.rules.markers else "at the end of the newest message"
+        return cls._form_of_fix(turn, reason, difference).format(
+            path=f"{reason.path} ({name})" if name else reason.path,
+            bare_path=reason.path,
+            tool=name or "this tool",
+            behind=behind if turn.continues else "in the first message, behind the text that they share",
+            mark=" with a marker at its end" if turn.rules.markers else "",
+            quote=_quote(difference),
+        )
+
+    @classmethod
+    def fix_places_a_marker(cls, turn: Turn, reason: Reason, difference: Difference | None) -> bool:
+        return turn.rules.markers and cls._form_of_fix(turn, reason, difference) is _STABLE_TEXT_FIRST
+
+    @classmethod
+    def _form_of_fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
         if reason.pattern is None:
             return "Record the requests with `cachetui record` to see what changed."
         if difference and difference.in_echo:
-            return f"Send the reply back at {reason.path} exactly as the server gave it."
+            return "Send the reply back at {bare_path} exactly as the server gave it."
         if difference and "x-anthropic-billing-header" in difference.spot.new[:100]:
             return "Strip Claude Code's x-anthropic-billing-header line before this server: only Anthropic ignores it."
-        path = f"{reason.path} ({shorten(difference.name, 60)})" if difference and difference.name else reason.path
         if not turn.continues and reason.pattern in ("edited", "added", "removed", "truncated"):
-            mark = " with a marker at its end" if turn.rules.markers else ""
-            return _STABLE_TEXT_FIRST.format(mark=mark, path=path, quote=_quote(difference))
-        behind = "behind the last cache marker" if turn.rules.markers else "at the end of the newest message"
-        if not turn.continues:
-            behind = "in the first message, behind the text that they share"
-        return _FIXES[reason.pattern].format(path=path, behind=behind, quote=_quote(difference))
+            return _STABLE_TEXT_FIRST
+        return _FIXES[reason.pattern]
 
 
 class ToolsChanged(_Changed):
@@ -112,12 +124,11 @@ class ToolsChanged(_Changed):
             yield Reason(cls, "likely")
 
     @classmethod
-    def fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
+    def _form_of_fix(cls, turn: Turn, reason: Reason, difference: Difference | None) -> str:
         path = reason.path or ""
         if reason.pattern in _FIXES_FOR_TOOLS and path.endswith("]") and "properties" not in path:
-            tool = shorten(difference.name, 60) if difference and difference.name else "this tool"
-            return _FIXES_FOR_TOOLS[reason.pattern].format(tool=tool)
-        return super().fix(turn, reason, difference)
+            return _FIXES_FOR_TOOLS[reason.pattern]
+        return super()._form_of_fix(turn, reason, difference)
 
 
 class SystemChanged(_Changed):
