@@ -14,6 +14,7 @@ from cachetui.ingest.exchange import Exchange
 from cachetui.ingest.files import is_at, open_log
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.formats.reader import DatabaseReader, Label
+from cachetui.ingest.messages import as_json
 from cachetui.ingest.problems import Problems
 from cachetui.ingest.rereading import Address, Rereader
 from cachetui.ingest.tags import Tags, digest_of
@@ -141,4 +142,5 @@ class Library:
             return self.rereader.span(file, at)
         body = self._reread(at).request
         messages = body and next((each for each in (body.messages, body.input, body.contents) if each), None)
-        return b"".join((body.tools, body.system, *(messages if isinstance(messages, list) else ()))) if body else b""
+        values = (body.tools, body.system, *(messages if isinstance(messages, list) else ())) if body else ()
+        return b"".join(map(as_json, values))

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from operator import indexOf, is_
 
-import orjson
 from cachetools import LRUCache
 from msgspec import Raw
 from xxhash import xxh3_64_intdigest as digest_of
 
 from cachetui.ingest.exchange import Body, Json
+from cachetui.ingest.messages import parsed
 from cachetui.providers.blocks import ROOT, Block, Item, Kind, Section
 from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS, Marker, Outline, Preamble, Setting
 from cachetui.providers.dialects.dialect import Dialect
@@ -95,7 +95,7 @@ class Renderer:
             self._take_over(block)
         for index in range(done, len(hashes)):
             before = block
-            for item in section.cut(orjson.loads(memoryview(values[index]))):
+            for item in section.cut(parsed(values[index])):
                 if item.kind is not _MARKER:
                     block = block.then_item(item, block is not before)
                     if self._of_file.setdefault(block.key, block) is block:
@@ -153,7 +153,7 @@ def items_of(section: Section) -> Iterator[Item]:
     """The content behind a section's blocks, one for one, with whole paths."""
     for index, value in enumerate(section.values):
         path = section.path if section.first is None else f"{section.path}[{section.first + index}]"
-        for item in section.cut(orjson.loads(memoryview(value))):
+        for item in section.cut(parsed(value)):
             if item.kind is not Kind.MARKER:
                 item.path = path + item.path
                 yield item

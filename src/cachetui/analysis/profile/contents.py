@@ -13,6 +13,7 @@ from cachetui.ingest.decoding import is_whole, mend
 from cachetui.ingest.exchange import Json
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.library import Library
+from cachetui.ingest.messages import parsed
 from cachetui.ingest.pieces import Part, Piece, Topic, unpack
 from cachetui.providers.blocks import Block, Item, digest_of_item
 from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS
@@ -75,7 +76,7 @@ def newest_first(turn: Turn, library: Library) -> Iterator[Item]:
         body = library.reread(turn.call).request
         for section in reversed(DIALECTS[turn.call.route.dialect].sections(body) if body else ()):
             for value in reversed(section.values):
-                yield from reversed(list(section.cut(orjson.loads(memoryview(value)))))
+                yield from reversed(list(section.cut(parsed(value))))
     except MALFORMED as error:
         raise UnreadableError(_CHANGED) from error
     if turn.parent:

@@ -96,14 +96,13 @@ class ClaudeCode(Reader):
 
     def _add_message(self, entry: Line, message: Message, data: bytes, line: int, offset: int) -> None:
         if entry.type == "user":
-            self.requests.unhashed.append(("user", [message.content]))
+            self.requests.unhashed[line] = "user", [message.content]
             self._arrivals.add_input(entry, data, line, offset)
         if entry.type != "assistant" or message.model == "<synthetic>":
             return
         message.id = message.id or entry.requestId or entry.uuid or f"{self.path}:{line}"
         reply = self.replies.add(entry, message, line, self._previous_end)
-        if reply.line not in self._changed or self.requests.by_id:
-            self.requests.unhashed.append(("assistant", reply.parts))
+        self.requests.unhashed[reply.line] = "assistant", reply.parts
         self._arrivals.add_output(entry, reply, data, line, offset)
         reply.end = self._previous_end = offset + len(data)
         self._changed[reply.line] = self._by_line[reply.line] = reply

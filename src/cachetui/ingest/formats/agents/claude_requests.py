@@ -10,6 +10,7 @@ from msgspec import Raw, Struct
 
 from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import ABSENT, Body, Json
+from cachetui.ingest.messages import as_json, built, parsed
 
 # The transcript leaves out the attribution block. A stand-in keeps `system[n]` true to what was sent.
 _ATTRIBUTION = {"type": "text", "text": "x-anthropic-billing-header: (not recorded)"}
@@ -42,11 +43,6 @@ class Request(Struct, gc=False):
     message: Raw = ABSENT
 
 
-class _Outline(Struct, gc=False):
-    content: str | list[Raw]
-
-
-_OUTLINE = msgspec.json.Decoder(_Outline)
 _REQUEST = msgspec.json.Decoder(Request)
 _BODY = msgspec.json.Decoder(Body)
 _Content = str | list[dict[str, Json]] | None
@@ -64,7 +60,8 @@ class _History(Struct, gc=False):
 class Requests:
     def __init__(self) -> None:
         self.by_id: dict[str, Request] = {}
-        self.unhashed: list[tuple[str, list[Raw]]] = []  # role and content, hashed only once a request needs them
+        # Roles and contents by their first line, hashed only once a request needs them.
+        self.unhashed: dict[int, tuple[str, list[Raw]]] = {}
         self._shapes: dict[str, _Shape] = {}
         self._messages: dict[str, Raw] = {}
         self._histories = [_History(0, 0, [])]
@@ -102,9 +99,9 @@ class Requests:
                     case ["messages", int(index), "content", int(block)] if _is_the_end(messages, index, block):
                         body.cache_control = marker.value  # it means the same, and the message need not be rewritten
                     case ["messages", int(index), *path]:
-                        message = orjson.loads(bytes(_step(messages, index)))
+                        message = orjson.loads(as_json(_step(messages, index)))  # a copy
                         _mark(message, path, marker.value)
-                        body.messages = messages = [*messages[:index], _dump(message), *messages[index + 1 :]]
+                        body.messages = messages = [*messages[:index], built(message), *messages[index + 1 :]]
         except MALFORMED:
             return None
         return body
@@ -130,11 +127,11 @@ class Requests:
         return messages
 
     def _hash_messages(self) -> None:
-        for role, parts in self.unhashed:
+        for role, parts in self.unhashed.values():
             with suppress(*MALFORMED, orjson.JSONEncodeError):  # a request that needs it says that a part is missing
                 message = as_message(role, parts)
                 digest = hashlib.sha256(orjson.dumps(message, option=orjson.OPT_SORT_KEYS)).hexdigest()
-                self._messages[digest] = _dump(message)
+                self._messages[digest] = built(message)
         self.unhashed.clear()
 
     def _head(self, request: Request, layer: str, unmarked: Raw) -> Raw:
@@ -146,15 +143,15 @@ class Requests:
             blocks = _blocks(_CONTENT.decode(unmarked))
             for marker in markers:
                 _mark(blocks, marker.path[1:], marker.value)
-            self._marked[key] = _dump([_ATTRIBUTION, *blocks] if layer == "system" else blocks)
+            self._marked[key] = Raw(msgspec.json.encode([_ATTRIBUTION, *blocks] if layer == "system" else blocks))
         return self._marked[key]
 
 
 def _is_the_end(messages: list[Raw], index: int, block: int) -> bool:
     if index != len(messages) - 1 or index < 0:
         return False
-    content = _OUTLINE.decode(messages[index]).content
-    return block == (0 if isinstance(content, str) else len(content) - 1)
+    content = _step(parsed(messages[index]), "content")
+    return block == (len(content) - 1 if isinstance(content, list) else 0)
 
 
 def as_message(role: str, parts: list[Raw]) -> Json:
@@ -180,7 +177,3 @@ def _step(holder: Json, step: str | int) -> Json:
     if step not in steps:
         raise ValueError("a marker's path leads nowhere")
     return holder[step]
-
-
-def _dump(value: Json) -> Raw:
-    return Raw(msgspec.json.encode(value))

@@ -15,6 +15,7 @@ from cachetui.ingest.formats.agents.claude_code import CLIENT, ClaudeCode
 from cachetui.ingest.formats.agents.claude_replies import Reply
 from cachetui.ingest.formats.agents.claude_requests import as_message
 from cachetui.ingest.formats.reader import Reader
+from cachetui.ingest.messages import built
 
 
 class _Run(Struct, gc=False):
@@ -122,7 +123,7 @@ class ClaudeSideCalls(Reader):
                 if data.endswith(b"\n"):
                     self._session_read += len(data)
                     with suppress(*MALFORMED):  # it is reported where that file is read for itself
-                        self._session.feed(data, 0, 0)
+                        self._session.feed(data, self._session_read, 0)  # any number that no other line has
 
     def _rebuild(self, previous: Reply, prompts: list[Raw]) -> Body | None:
         """The last request and its reply, then the instruction to summarise, which is sent unmarked."""
@@ -136,4 +137,4 @@ class ClaudeSideCalls(Reader):
         markers = requests.by_id[reference].cacheControl
         if markers and reply["content"]:
             reply["content"][-1]["cache_control"] = markers[-1].value
-        return requests.rebuild(reference, [Raw(msgspec.json.encode(reply)), *prompts])
+        return requests.rebuild(reference, [built(reply), *prompts])

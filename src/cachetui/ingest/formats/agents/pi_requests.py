@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from cachetui.ingest.exchange import Body, Json
 from cachetui.ingest.formats.agents.pi_lines import Block, Message, Tool
+from cachetui.ingest.messages import built, parsed
 
 # As pi 1.12 lists them. These get a change to the system prompt as a message, and Claude a change to the tools too.
 _TAKES_UPDATES = re.compile(
@@ -88,7 +89,12 @@ def _message_as_sent(message: Message) -> Raw:
         content += [{"type": "tool_addition", **_definition(tool)} for tool in message.toolsAdded or ()]
     elif role == "toolResult":
         content = [{"type": "tool_result", "tool_use_id": message.toolCallId, "content": content}]
-    return Raw(encode({"role": role if role in ("assistant", "system") else "user", "content": content}))
+    return built({"role": role if role in ("assistant", "system") else "user", "content": content})
+
+
+def _as_if_logged(value: Json) -> Json:
+    """An integer beyond 64 bits becomes a float, as it does in any request that is parsed."""
+    return parsed(Raw(encode(value)))
 
 
 def _text_of(message: Message) -> str:
@@ -96,13 +102,13 @@ def _text_of(message: Message) -> str:
 
 
 def _definition(tool: Tool) -> dict[str, Json]:
-    return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+    return {"name": tool.name, "description": tool.description, "input_schema": _as_if_logged(tool.parameters)}
 
 
 def _block_as_sent(block: Block) -> dict[str, Json]:
     match block.type:
         case "toolCall":
-            return {"type": "tool_use", "id": block.id, "name": block.name, "input": block.arguments}
+            return {"type": "tool_use", "id": block.id, "name": block.name, "input": _as_if_logged(block.arguments)}
         case "thinking":
             return {"type": "thinking", "thinking": block.thinking, "signature": block.thinkingSignature}
         case "image":
