@@ -69,6 +69,11 @@ class Facts(Struct, frozen=True):
     hunch: Hunch | None = None  # all of this is only supposed, and holds if it recurs
 
     @property
+    def at_stake(self) -> int:
+        """Of the resent tokens, those that any cause could have lost."""
+        return self.resent - self.repeated - (0 if self.turn.rules.markers else self.never_cached)
+
+    @property
     def recurs(self) -> bool:
         return not self.habits.isdisjoint(self.symptoms)
 

@@ -118,8 +118,7 @@ class Gatherer:
             return with_stable_text(facts, turn.prompt, match, change)
         if change and facts.marking.last_before and match.shared >= facts.marking.last_before:
             facts = replace(facts, never_cached=0)  # it is there on every turn, so it belongs in front of the marker
-        at_stake = facts.resent - facts.repeated - (0 if turn.rules.markers else facts.never_cached)
-        if at_stake < (NOISE if facts.is_best_effort and not change else EXACT_NOISE):
+        if facts.at_stake < (NOISE if facts.is_best_effort and not change else EXACT_NOISE):
             return facts
         name = facts.changes[0].pattern if facts.changes else "shortfall" if facts.shortfall else "not cached"
         return replace(facts, symptoms=(Symptom(name, HABIT_TURNS, HABIT_SHARE),))

@@ -42,7 +42,7 @@ def _all_excused(excused: tuple[tuple[str, int], ...]) -> Verdict:
 
 def _reasons(facts: Facts) -> list[Reason]:
     """By rank. The provider's diagnosis outranks a guess, and confirms one that it agrees with."""
-    if facts.resent < FRAMING and not facts.compaction:
+    if facts.at_stake < FRAMING and not facts.compaction:
         return [_UNEXPLAINED]  # under every floor for noise
     if facts.hunch:
         return [replace(_UNEXPLAINED, sign=facts.hunch, by_client=True)]
