@@ -92,6 +92,21 @@ def test_every_fast_path_gives_what_the_plain_one_gives(seed, report, monkeypatc
     assert verdicts(plain) == verdicts(report(traffic))
 
 
+@pytest.mark.parametrize("field", ["messages", "input", "contents"])
+def test_skipping_finds_the_history_and_the_tools_of_each_api(field, traffic, report, monkeypatch):
+    tools, history, lines = [{"name": "grep", "description": traffic.words(2000)}], [], []
+    for turn in range(8):
+        for role in ("assistant", "user")[not turn :]:
+            history.append({"role": role, "parts" if field == "contents" else "content": [text(traffic.words(9000))]})
+        tools = [*tools, {"name": "find"}] if turn == 6 else tools
+        decoy = {"earlier_tools": tools} if turn == 4 else {}
+        lines.append(decoy | {"request": {"model": "gpt-5", field: history.copy(), "tools": tools}})
+    skipping = report(traffic.encode(lines))
+    monkeypatch.setattr(request_log, "WORTH_SKIPPING", 2**40)
+    assert skipping == report(traffic.encode(lines))
+    assert [turn["line"] for turn in skipping["turns"] if turn["cause"] == "tools_changed"] == [7]
+
+
 @pytest.mark.parametrize("seed", [0, 3, 7, 22, 24, 42, 97, 242])
 def test_rewinds_and_forks_get_no_cause(seed, report):
     traffic = Traffic(seed)

@@ -145,7 +145,7 @@ class Scanner(Generic[T]):
             found, is_record = None, False
             self.problems.append((line, _complaint(error)))
         self._noise = 0 if is_record else self._noise + 1 + len(data) // _NOISY_LINE
-        return _each(found)
+        return _each(found) if found else []
 
     def _feed_mended(self, data: bytes, line: int) -> list[Exchange]:
         if not data.strip(_PADDING):

@@ -47,11 +47,12 @@ class Kind(IntEnum):
 
     @property
     def is_text(self) -> bool:
-        return self in (Kind.TEXT, Kind.SUMMARY, Kind.INSTRUCTION)
+        return self in _OF_TEXT
 
 
 # Every block needs these, and looking one up on its enum takes as long as a function call.
 _TEXT, _IMAGE = Kind.TEXT, Kind.IMAGE
+_OF_TEXT = (Kind.TEXT, Kind.SUMMARY, Kind.INSTRUCTION)
 _COUNTED_AS_RUNS = (Kind.TOOL_USE, Kind.TOOL_RESULT)
 _PARTS: dict[Kind, Callable[[Json], Part]] = {
     Kind.TOOL: labels.definition,
