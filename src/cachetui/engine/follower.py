@@ -12,9 +12,9 @@ from cachetui.engine.followed import Followed
 from cachetui.engine.loader import Loader, Source
 from cachetui.engine.session import Session
 from cachetui.errors import UnreadableError
-from cachetui.ingest.files import Found, archive_around, find, identity, is_at, reason
+from cachetui.ingest.files import Found, archive_around, find, identity, is_at, reason, signature
 from cachetui.ingest.recognition import recognise
-from cachetui.ingest.tail import Tail, signature
+from cachetui.ingest.tail import Tail
 
 _ACTIVE_FILES = 24
 _DELETED_AND_QUIET = 600  # seconds

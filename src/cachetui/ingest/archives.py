@@ -18,6 +18,7 @@ from typing import Any
 
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest import compression
+from cachetui.ingest.files import signature
 
 MAX_MEMBERS = 200_000
 _PIECE = 2**20  # bytes
@@ -35,19 +36,15 @@ Version = tuple[int, int, int]
 
 def members(path: str, status: os.stat_result) -> tuple[dict[str, os.stat_result], str]:
     """Each member's name and a status made up for it, and what kept the rest from being listed."""
-    sizes, problem = _listing(path, _version(status))
+    sizes, problem = _listing(path, signature(status))
     times = {name: getattr(status, name) for name in ("st_mtime", "st_ctime", "st_mtime_ns", "st_ctime_ns")}
     # With no inode, a file is known by its path.
     return {name: os.stat_result((stat.S_IFREG, 0, 0, 1, 0, 0, size, 0, 0, 0), times) for name, size in sizes}, problem
 
 
 def open_member(archive: Path, path: str) -> io.RawIOBase:
-    opened = _opened(str(archive), _version(archive.stat()), os.getpid())  # a fork would share its place in the file
+    opened = _opened(str(archive), signature(archive.stat()), os.getpid())  # a fork would share its place in the file
     return opened.open(Path(path).relative_to(archive).as_posix())
-
-
-def _version(status: os.stat_result) -> Version:
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @lru_cache(maxsize=2**12)

@@ -117,6 +117,11 @@ def identity(path: str, status: os.stat_result) -> tuple[int, int] | str:
     return (status.st_dev, status.st_ino) if status.st_ino else path
 
 
+def signature(status: os.stat_result) -> tuple[int, int, int]:
+    """Differs after a change to the file."""
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def journal_of(path: str) -> tuple[int, int] | None:
     """The size and time of SQLite's write-ahead log, which takes the writes while the database stays as it is."""
     try:

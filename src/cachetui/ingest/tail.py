@@ -24,10 +24,6 @@ _WRITES = [
 ]
 
 
-def signature(status: os.stat_result) -> tuple[int, int, int]:
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 def _version(found: Found) -> tuple[object, int, int]:
     """Survives a rename. An inode alone would not do, since a new file is often given that of a deleted one."""
     path, status = found

@@ -1,17 +1,18 @@
 """Files that are JSON documents and not one record a line: arrays, HAR, exports, pages of an API, jq's output."""
 
 import codecs
-import os
+import hashlib
+import io
 import re
 import threading
 from collections.abc import Collection, Iterator
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 import msgspec
 from cachetools import LRUCache, cached
 from msgspec import Raw, Struct
-from xxhash import xxh3_128_intdigest
+from xxhash import xxh3_128
 
 from cachetui.errors import MALFORMED, UnreadableError
 from cachetui.ingest.decoding import decode
@@ -76,18 +77,25 @@ def _split(entry: Raw, keys: Collection[str]) -> tuple[bytes, list[Raw]]:
 
 
 def entries(stream: BinaryIO) -> list[Raw]:
-    size = 0 if is_archive(stream) else os.fstat(stream.fileno()).st_size
-    data = b"" if size > MAX_DOCUMENT else stream.read() if size else read_up_to(stream, MAX_DOCUMENT)
-    if max(size, len(data)) > MAX_DOCUMENT:
+    if is_archive(stream):
+        stream = io.BytesIO(read_up_to(stream, MAX_DOCUMENT))
+    if stream.seek(0, io.SEEK_END) > MAX_DOCUMENT:
         raise UnreadableError(_TOO_LARGE)
     try:
-        return _entries(data.removeprefix(codecs.BOM_UTF8).lstrip())
+        return _entries_in(stream)
     except MALFORMED as error:
         raise UnreadableError(_DAMAGED) from error
 
 
-@cached(LRUCache(1), key=xxh3_128_intdigest, lock=threading.Lock())  # to recognise, read and reread it in one parse
-def _entries(data: bytes) -> list[Raw]:
+def _digest(stream: Any) -> object:
+    stream.seek(0)
+    return hashlib.file_digest(stream, cast(Any, xxh3_128)).digest()
+
+
+@cached(LRUCache(1), key=_digest, lock=threading.Lock())  # to recognise, read and reread it in one parse
+def _entries_in(stream: BinaryIO) -> list[Raw]:
+    stream.seek(0)
+    data = stream.read().removeprefix(codecs.BOM_UTF8).lstrip()
     if _WRAPPED.match(data):
         return _unwrapped(data)
     arrays = (_ARRAY.decode(value) if memoryview(value)[0] == ord("[") else [value] for value in _values(data))

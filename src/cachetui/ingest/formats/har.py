@@ -3,18 +3,19 @@
 import base64
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from cachetui.errors import UnreadableError
 from cachetui.ingest.decoding import seconds
-from cachetui.ingest.exchange import UNANSWERED, Exchange, Json, http_status
+from cachetui.ingest.exchange import ABSENT, UNANSWERED, Exchange, Json, http_status
 from cachetui.ingest.formats.captures import may_call_a_model, request_in
 from cachetui.ingest.formats.reader import Reader
+from cachetui.ingest.memo import unescaped
 from cachetui.ingest.tags import tags_among
 
 
 class _Content(Struct, gc=False):
-    text: str | None = None
+    text: Raw = ABSENT
     encoding: str | None = None
 
 
@@ -61,7 +62,7 @@ class Har(Reader):
         request, response = entry.request, entry.response or _Response()
         if not may_call_a_model(request.method, request.url):
             return self.leave_out(line)
-        sent, answer = _text(request.postData), _text(response.content)
+        sent, answer = _body(request.postData), _body(response.content).decode(errors="replace")
         if not sent:
             raise UnreadableError("the HAR was saved without bodies; capture again with bodies kept, not streamed")
         if (body := request_in(sent, request.url, answer)) is None:
@@ -83,10 +84,10 @@ class Har(Reader):
         )
 
 
-def _text(content: _Content | None) -> str:
-    if content is None or not content.text:
-        return ""
-    return base64.b64decode(content.text).decode(errors="replace") if content.encoding == "base64" else content.text
+def _body(content: _Content | None) -> bytes:
+    string = bytes(content.text) if content else b""
+    text = unescaped(string, 1, len(string) - 1) if string.startswith(b'"') else b""
+    return base64.b64decode(text) if content and content.encoding == "base64" else text
 
 
 def _by_name(headers: list[_Header] | None) -> dict[str, Json]:

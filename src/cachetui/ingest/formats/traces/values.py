@@ -1,21 +1,15 @@
 """OTLP's typed values. Most recur from span to span, and a prompt repeats the one before, so each is decoded once."""
 
 import re
-from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
 
 from cachetui.ingest.decoding import decode
 from cachetui.ingest.exchange import Json
+from cachetui.ingest.memo import Memo, unescaped
 
-T = TypeVar("T")
-
-_BYTES_KEPT = 2**24
-_ENTRY = 200  # bytes that one takes beside its text
 _STRING = re.compile(rb'\{\s*"stringValue"\s*:\s*"')
-_PIECE = 2**13  # bytes, and on to the next space, which is part of no escape sequence
 
 
 class Attribute(Struct, gc=False):
@@ -42,22 +36,6 @@ class _Value(Struct, gc=False):
 
 
 _VALUE = msgspec.json.Decoder(_Value | None)
-_TEXT = msgspec.json.Decoder(str)
-
-
-class _Memo(dict[bytes, T], Generic[T]):
-    """Bounded in bytes. A hit runs no Python, as it would in a library's cache."""
-
-    def __init__(self, compute: Callable[[bytes], T]) -> None:
-        self._compute, self._size = compute, 0
-
-    def __missing__(self, data: bytes) -> T:
-        self._size += len(data) + _ENTRY
-        if self._size > _BYTES_KEPT:
-            self.clear()
-            self._size = len(data)
-        found = self[data] = self._compute(data)
-        return found
 
 
 def _plain(data: bytes) -> Json:
@@ -85,9 +63,8 @@ def _as_json(value: _Value | None) -> bytes:
     return msgspec.json.encode(value and _scalar(value))
 
 
-PLAIN = _Memo(_plain)  # an array or an object becomes JSON text, as most libraries write one anyway
-_JSON = _Memo(lambda data: _as_json(decode(_VALUE, data)))
-_UNESCAPED = _Memo(lambda data: decode(_TEXT, b'"%b"' % data).encode())
+PLAIN = Memo(_plain)  # an array or an object becomes JSON text, as most libraries write one anyway
+_JSON = Memo(lambda data: _as_json(decode(_VALUE, data)))
 
 
 def json_in(value: Json) -> bytes:
@@ -97,9 +74,4 @@ def json_in(value: Json) -> bytes:
     data = bytes(value)
     if not (opening := _STRING.match(data)):
         return _as_json(decode(_VALUE, data)).removeprefix(b"null")
-    pieces, start, end = [], opening.end(), data.rindex(b'"')
-    while (cut := data.find(b" ", start + _PIECE, end)) > 0:
-        pieces.append(_UNESCAPED[data[start:cut]])
-        start = cut
-    pieces.append(_UNESCAPED[data[start:end]])
-    return b"".join(pieces)
+    return unescaped(data, opening.end(), data.rindex(b'"'))
