@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from agent_sessions import OpenCodeSession, opencode_database
 from checks import billed, counts
 from traffic import Agent, Traffic
 from zones import local_zone as local_zone
@@ -54,6 +55,28 @@ def test_appended_and_replaced_files_are_noticed(traffic, log, reads, report, tm
     other = Agent(Traffic(5)).run(1).traffic
     other.save(tmp_path / "b").replace(log)
     assert counts(report(log)) == billed(other)
+
+
+def test_a_database_in_use_is_read_again_only_after_a_write(reads, report, tmp_path):
+    session, log = OpenCodeSession(), tmp_path / "data" / "opencode.db"
+    with opencode_database(log) as database:
+        for turns in (1, 2):
+            session.turn(0, 20_000 * turns)
+            session.store(database)
+            assert [report(log)["totals"]["turns"], report(log)["totals"]["turns"], len(reads)] == [turns] * 3
+
+
+def test_a_later_part_that_cannot_be_read_is_reported(log, report, monkeypatch):
+    def read_and_delete(task, **options):
+        packed = read(task, **options)
+        log.unlink(missing_ok=True)
+        return packed
+
+    read = loader.read_packed
+    monkeypatch.setattr(loader, "read_packed", read_and_delete)
+    monkeypatch.setattr(loader, "PART_SIZE", log.stat().st_size // 2)
+    monkeypatch.setattr(loader, "_TASK_SIZE", 1)
+    assert [problem["message"] for problem in report(log)["problems"]] == ["cannot be read: no such file or directory"]
 
 
 def test_another_time_zone_is_noticed(log, reads, report, local_zone):

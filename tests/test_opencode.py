@@ -8,6 +8,8 @@ from checks import causes, counts, excuses, only_break, verdicts
 from following import Following
 from traffic import START, text
 
+from cachetui.engine import loader
+
 COPILOT = {"providerID": "github-copilot", "modelID": "claude-sonnet-4.5"}
 
 
@@ -159,6 +161,19 @@ def test_the_database_is_followed_while_it_is_written(session, tmp_path, report)
         fork.store(database)
         assert following.poll() == report(log)
         assert (following.poll()["totals"]["turns"], following.poll()["problems"]) == (4, [])
+
+
+@pytest.mark.parametrize("part_size", [5000, 9000, 14_000])
+def test_a_large_database_is_read_in_parts_with_the_same_result(session, tmp_path, report, monkeypatch, part_size):
+    forks = [session.fork(f"ses_{number}") for number in range(2, 6)]
+    for number, fork in enumerate(forks):
+        fork.turn(21_000, 500 + number)
+    log = write_database(tmp_path / "opencode.db", *forks[:2], session, *forks[2:])
+    whole = report(log)
+    monkeypatch.setattr(loader, "PART_SIZE", part_size)
+    assert report(log) == whole
+    assert [turn["conversation"] for turn in whole["turns"]][:2] == ["ses_1", "ses_1"]
+    assert whole["totals"]["turns"] == 6
 
 
 def test_a_call_that_is_undone_while_following_stays_billed(session, tmp_path):

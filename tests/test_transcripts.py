@@ -1,13 +1,12 @@
 """Claude Code and Codex transcripts."""
 
-import json
-
 import pytest
 from checks import billed, causes, counts, only_break
 from sessions import ClaudeSession, CodexSession, usage, write_dump, write_lines
 from traffic import stamp, text, unmarked
 
 from cachetui.engine.reading import read_logs
+from cachetui.ingest.messages import parsed
 
 
 @pytest.fixture
@@ -219,7 +218,7 @@ def test_a_request_can_build_on_any_earlier_one(traffic, agent, projects, report
     with read_logs([session.save(projects / "a.jsonl")]) as findings:
         rebuilt = [findings.library.reread(turn.call).request.messages for turn in reversed(findings.turns)]
     sent = [unmarked(line["request"])["messages"] for line in reversed(traffic.lines)]
-    assert [[json.loads(bytes(message)) for message in messages] for messages in rebuilt] == sent
+    assert [list(map(parsed, messages)) for messages in rebuilt] == sent
 
 
 def test_a_request_that_cannot_be_rebuilt_falls_back_to_usage_and_says_so(recorded, projects, cli, report):

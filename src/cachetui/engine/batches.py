@@ -13,6 +13,7 @@ from cachetui.ingest.containers.layout import Layout
 from cachetui.ingest.exchange import Exchange
 from cachetui.ingest.files import MAX_LINE, open_log
 from cachetui.ingest.fingerprint import fingerprint
+from cachetui.ingest.formats.reader import WHOLE, Share
 from cachetui.ingest.recognition import recognise
 from cachetui.ingest.scanner import Scanner
 from cachetui.ingest.tags import Tags, digest_of
@@ -43,16 +44,20 @@ class Part(NamedTuple):
     layout: Layout | None = None  # None leaves it to the reader to recognise
     start: int = 0
     until: float = float("inf")
+    share: Share = WHOLE  # of a database
 
 
 class Cursor:
     """Reads one file from an offset on, and can go on reading as it grows."""
 
-    def __init__(self, path: str, layout: Layout, offset: int = 0, digester: Digester | None = None) -> None:
+    def __init__(
+        self, path: str, layout: Layout, offset: int = 0, digester: Digester | None = None, share: Share = WHOLE
+    ) -> None:
         self._digester = digester or Digester()
         self._digester.renderer.turn_to(path)
         self._tags: dict[int, Tags] = {}
-        self._scanner = Scanner(path, layout, partial(_call, self._digester, self._tags), offset)
+        self._scanner = Scanner(path, layout, partial(_call, self._digester, self._tags), offset + share.number)
+        self._scanner.reader.share = share
 
     def read(self, stream: io.BufferedReader, *, until: float = float("inf"), growing: bool) -> Batch:
         scanner = self._scanner
@@ -88,7 +93,8 @@ def read_part(part: Part, growing: bool, digester: Digester | None = None) -> Ba
                 while (skipped := stream.readline(MAX_LINE)) and not skipped.endswith(b"\n"):
                     pass
                 start = stream.tell()
-            return Cursor(part.path, layout, start, digester).read(stream, until=part.until, growing=growing)
+            cursor = Cursor(part.path, layout, start, digester, part.share)
+            return cursor.read(stream, until=part.until, growing=growing)
     except UnreadableError as error:
         return Batch(None, problems=[(0, str(error))])
 

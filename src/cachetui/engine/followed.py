@@ -71,6 +71,7 @@ class Followed:
                 self._cursor, self._lines_before_cursor = Cursor(file.path, file.layout), 0
             self._session.library.rereader.forget(file.number)
             self.awaits_a_body = False
+            file.noted.read_again()
             with suppress(UnreadableError), open_log(file.path) as stream:  # it has gone, and its calls stay
                 self.take(self._cursor.read(stream, growing=True))
 

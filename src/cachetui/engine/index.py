@@ -13,6 +13,7 @@ from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
 
+from cachetui.ingest.files import signature
 from cachetui.locations import cache_folder
 
 MAX_SIZE = 2**29
@@ -31,11 +32,10 @@ class Index:
         self._writable = True
         self._database: sqlite3.Connection | None = None
 
-    def stamp(self, status: os.stat_result) -> str | None:
+    def stamp(self, status: os.stat_result, journal: tuple[int, int] | None) -> str | None:
         """Differs after any change to the file. None if the file is too fresh to vouch for."""
-        if abs(time.time() - max(status.st_ctime, status.st_mtime)) < _SETTLED:
-            return None
-        return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+        changed = max(status.st_ctime, status.st_mtime, journal[1] / 1e9 if journal else 0)
+        return None if abs(time.time() - changed) < _SETTLED else repr((status.st_ino, signature(status), journal))
 
     def get(self, name: str, stamp: str) -> list[bytes] | None:
         """All of an entry's parts, or None. A part leans on those before it, so one run must have written them all."""

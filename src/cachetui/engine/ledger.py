@@ -150,7 +150,7 @@ class Ledger:
         return places[call.file] == (call.line, call.part) if call.file in places else is_copy(known, call)
 
     def _fuller(self, known: Call, call: Call) -> Call:
-        if known.file == call.file:  # read again, perhaps with more lines
+        if known.file == call.file and not _is_of_a_fork(known, call):  # read again, perhaps with more lines
             has_moved = (known.started, known.lineage) != (call.started, call.lineage)
             return replace(call, serial=known.serial, order=call.order if has_moved else known.order)
         if is_from_transcript(call):
@@ -198,3 +198,8 @@ class Ledger:
 
     def _revise(self, known: Call, call: Call | None) -> None:
         self._revisions[known.serial] = self._revisions.get(known.serial, (known,))[0], call
+
+
+def _is_of_a_fork(known: Call, call: Call) -> bool:
+    """A database holds a session and its forks alike."""
+    return bool(known.lineage and call.lineage and known.lineage.session != call.lineage.session)

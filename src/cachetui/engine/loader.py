@@ -8,14 +8,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count, pairwise
+from itertools import count
+from math import inf
 from typing import TYPE_CHECKING
 
 from cachetui.engine.batches import Batch, Packed, Part, read_packed, unpack
 from cachetui.engine.index import Index
 from cachetui.errors import UnreadableError, UsageError
+from cachetui.ingest.containers.layout import Container
 from cachetui.ingest.files import journal_of
 from cachetui.ingest.formats import FORMATS
+from cachetui.ingest.formats.reader import Share
 from cachetui.ingest.recognition import recognise
 from cachetui.ingest.scanner import TORN
 
@@ -81,6 +84,8 @@ class Loader:
                 batch = unpack(packed)
                 batch.tags = tags
                 self.done += source.status.st_size // count
+                if number and batch.layout is None:  # it could not be read, and only says why
+                    batch.start = batch.end = end
                 if batch.start != end:
                     continue  # a line was half-written, and the tail takes it from there
                 end = batch.end
@@ -104,17 +109,21 @@ class Loader:
             raise UsageError("reading stopped, most likely for lack of memory") from error
 
     def _plan(self, source: Source) -> None:
-        source.stamp = self._index.stamp(source.status) if self._index and not source.journal else None
+        source.stamp = self._index.stamp(source.status, source.journal) if self._index else None
         if self._index and source.stamp:
             source.packed = self._index.get(source.full_path, source.stamp)
-        source.parts = [Part(source.path)]
-        if source.packed is None and source.status.st_size > PART_SIZE:
-            with suppress(UnreadableError):
-                layout = recognise(source.path, documents_too=False)
-                if layout and layout.splits:
-                    starts = [*range(0, source.status.st_size, PART_SIZE)]
-                    source.parts = [Part(source.path, layout, start, until) for start, until in pairwise(starts)]
-                    source.parts.append(Part(source.path, layout, starts[-1]))
+        source.parts = _parts_of(source) if source.packed is None else []
+
+
+def _parts_of(source: Source) -> list[Part]:
+    path, starts = source.path, range(0, source.status.st_size, PART_SIZE)
+    with suppress(UnreadableError):
+        layout = recognise(path, documents_too=False) if len(starts) > 1 else None
+        if layout and layout.splits:
+            return [Part(path, layout, start, until) for start, until in zip(starts, [*starts[1:], inf], strict=True)]
+        if layout and layout.container is Container.DATABASE:
+            return [Part(path, layout, share=Share(number, len(starts))) for number in range(len(starts))]
+    return [Part(path)]
 
 
 def _lasts(batch: Batch, source: Source, is_last: bool) -> bool:

@@ -47,8 +47,8 @@ def read_logs(
                 session.take(file, batch, lines)
                 lines += batch.lines
                 has_calls |= bool(batch.calls)
-                # One long file is nearly in order, and can be replayed while the rest of it is being read.
-                if len(sources) == 1 and batch.start and not session.unsettled:
+                # The lines of one long file are nearly in order, and can be replayed while the rest is being read.
+                if len(sources) == 1 and batch.start and file.layout.has_lines and not session.unsettled:
                     session.advance(hold_back=_LONGEST_CALL)
         session.advance()
         for _ in session.settle() if session.unsettled else ():

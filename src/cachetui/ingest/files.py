@@ -128,7 +128,7 @@ def journal_of(path: str) -> tuple[int, int] | None:
         status = os.stat(f"{path}-wal")  # noqa: PTH116
     except OSError:
         return None
-    return status.st_size, status.st_mtime_ns
+    return (status.st_size, status.st_mtime_ns) if status.st_size else None  # a mere reader leaves an empty one
 
 
 def is_at(path: str, status: os.stat_result) -> bool:

@@ -21,9 +21,12 @@ class Problems:
     def __contains__(self, why: str) -> bool:
         return why in self._lines
 
-    def add(self, found: Iterable[tuple[int, str]], lines_before: int = 0) -> None:
-        """Line 0 stands for the file as a whole, and what was said of that holds only until the next read."""
+    def read_again(self) -> None:
+        """What was said of the file as a whole holds only until then."""
         self._lines = defaultdict(dict, {why: lines for why, lines in self._lines.items() if 0 not in lines})
+
+    def add(self, found: Iterable[tuple[int, str]], lines_before: int = 0) -> None:
+        """Line 0 stands for the file as a whole."""
         for line, why in dict.fromkeys(found):
             if why in _LEFT_OUT:
                 self.left_out[why] += 1

@@ -42,7 +42,7 @@ def recognise(path: str, *, documents_too: bool = True) -> Layout | None:
         archived = is_archive(stream)
     _refuse_by_name(path, head)
     if head.startswith(database.MAGIC):
-        layout = _database(path, archived) if documents_too else None
+        layout = _database(path, archived)
     elif b"\0" in head.lstrip(b"\0")[:512]:
         layout = None
     elif documents.is_document(head):

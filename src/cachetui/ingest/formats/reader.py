@@ -19,6 +19,16 @@ class Label(NamedTuple):
     project: str = ""
 
 
+class Share(NamedTuple):
+    """One of the parts in which a database is read."""
+
+    number: int
+    of: int
+
+
+WHOLE = Share(0, 1)
+
+
 class Reader(ABC):
     independent_lines: ClassVar[bool] = True  # each record makes sense without those before it
     self_contained: ClassVar[bool] = True  # the result depends on no other file
@@ -36,6 +46,7 @@ class Reader(ABC):
         self.path = path
         self.warn = warn
         self.wanted: int | None = None  # in a reread of a shared line, the only `part` that need be returned
+        self.share = WHOLE
 
     @staticmethod
     @abstractmethod
@@ -95,7 +106,7 @@ class DatabaseReader(Reader):
 
     @abstractmethod
     def rows(self, database: "Connection", only: int | None = None) -> Iterable[tuple[int, bytes]]:
-        """The records that changed since it was last asked, or `only` those that the call at that line needs.
+        """The records of its share that changed since it was last asked, or `only` those of the call at that line.
 
         Each has a lasting number, which stands for its line.
         """

@@ -17,11 +17,10 @@ from cachetui.ingest.pieces import Part
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-# Oldest first, so that a fork comes after its parent.
 _SESSIONS = """
     SELECT id, parent_id, time_created, (
         SELECT count(*) || ' ' || max(time_updated) FROM message WHERE session_id = s.id
-    ) FROM session s ORDER BY time_created
+    ) FROM session s WHERE rowid % :of = :number ORDER BY time_created
 """
 # Each message as an export has it.
 _MESSAGES = """
@@ -76,28 +75,25 @@ class OpenCodeDatabase(DatabaseReader):
         super().__init__(path, warn)
         self._calls = Calls(Session(path))
         self._versions: dict[str, str | None] = {}  # of each session
-        self._owners: dict[str, str] = {}  # the first session to have each call
         self._failed: set[int] = set()
 
     def rows(self, database: "Connection", only: int | None = None) -> Iterator[tuple[int, bytes]]:
         if only is not None:
             yield from _messages(database, "rowid = ?", only)
             return
-        for session, parent, created, version in database.execute(_SESSIONS).fetchall():
+        for session, parent, created, version in database.execute(_SESSIONS, self.share._asdict()).fetchall():
             if self._versions.get(session) != version:
                 self._versions[session] = version
                 self._calls = Calls(Session(str(session), parent and str(parent), time=Times(float(created or 0))))
                 yield from _messages(database, "session_id = ?", session)
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
-        message, session = MESSAGE.decode(data), self._calls.session.id
+        message = MESSAGE.decode(data)
         exchange = self._calls.add(message, line, offset, len(data))
-        if exchange and exchange.lineage:
-            return exchange if self._owners.setdefault(exchange.lineage.key, session) == session else None
-        if message.info.has_failed and line not in self._failed:
+        if not exchange and message.info.has_failed and line not in self._failed:
             self._failed.add(line)
             self.leave_out(line, LeftOut.NO_TOKENS)
-        return None
+        return exchange
 
     @staticmethod
     def label_in(database: "Connection", session: str) -> Label:
