@@ -195,3 +195,17 @@ def test_a_local_server_that_reports_no_reads_is_not_taken_to_miss(log, report):
         session.turn(0, 0, size, provider="ollama", model="gpt-oss:20b")
     result = report(session.save(log))
     assert (causes(result), result["totals"]["cost_usd"]) == ({}, None)
+
+
+def test_a_tool_that_only_the_last_reply_calls_is_not_idle(log, report):
+    def dropped(last_tool):
+        session = PiSession()
+        session.system(add=("read", "mcp__docs__find"), rules=RULES)
+        session.lines[-1]["message"]["toolsAdded"][1]["description"] = RULES
+        for turn in range(110):
+            call = {"type": "toolCall", "id": f"call_{turn}", "name": last_tool if turn == 109 else "read"}
+            session.turn(turn and 10_000 + 50 * turn, 50 if turn else 10_050, say="", content=[call])
+        return [advice for advice in report(session.save(log))["advice"] if "docs" in advice["text"]]
+
+    assert dropped("read")
+    assert not dropped("mcp__docs__find")

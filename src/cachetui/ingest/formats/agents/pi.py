@@ -1,7 +1,7 @@
 """The sessions of pi, and of the agents built on it: usage always, and the prompt where the version records it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC
 from pathlib import PureWindowsPath
@@ -31,6 +31,7 @@ Address = tuple[int, int, int]  # line, offset and length
 class Pi(Reader):
     independent_lines = False
     zone = UTC
+    recalls = True
 
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)
@@ -39,6 +40,9 @@ class Pi(Reader):
         self._branch = Branch()  # of the line above
         self._branches: dict[str, Branch] = {}
         self._lines: dict[str | None, int] = {}
+        self._calls: dict[int, Exchange] = {}  # by line, and with no request until one is asked for
+        self._sent: dict[int, LastCall] = {}
+        self._fresh: list[int] = []
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -48,7 +52,7 @@ class Pi(Reader):
         usage = message.get("usage") if record.get("type") == "message" and isinstance(message, dict) else None
         return isinstance(usage, dict) and "cacheRead" in usage
 
-    def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
+    def feed(self, data: bytes, line: int, offset: int) -> None:
         entry, address = ENTRY.decode(data), (line, offset, len(data))
         if entry.type == "session":
             self._open(entry, line)
@@ -62,7 +66,21 @@ class Pi(Reader):
         self._grow(entry, address, exchange if message and message.role == "assistant" else None)
         if entry.id:
             self._branches[entry.id], self._lines[entry.id] = self._branch, line
-        return exchange
+        if exchange:
+            self._calls[line] = exchange
+            self._fresh.append(line)
+
+    def flush(self) -> Iterator[Exchange]:
+        fresh, self._fresh = self._fresh, []
+        return filter(None, map(self.recall, fresh))
+
+    def recall(self, line: int) -> Exchange | None:
+        exchange, call = self._calls.get(line), self._sent.get(line)
+        try:
+            return replace(exchange, request=call.sender.request(call.model)) if exchange and call else exchange
+        except MALFORMED:
+            self.warn(line, "its request cannot be rebuilt")
+            return exchange
 
     def _open(self, header: Entry, line: int) -> None:
         own, parent = header.id or self.path, _PARENT.search(self.path)
@@ -73,7 +91,8 @@ class Pi(Reader):
         """`call` is the one that wrote the entry."""
         branch, line = self._branch, address[0]
         if message := entry.said:
-            said = Said(message, line, b"" if branch.latest else pack(message.parts, *address))
+            # A request shows all that its prompt holds, but not the reply to it.
+            said = Said(message, line, pack(message.parts, *address) if call or not branch.latest else b"")
             if entry.type == "compaction":
                 first_kept = self._lines.get(entry.firstKeptEntryId) or (entry.firstKeptEntryIndex or line) + 1
                 branch = branch.after_compaction(said, first_kept, entry.systemMessage)
@@ -121,8 +140,8 @@ class Pi(Reader):
         """Makes it the latest call of the branch."""
         if exchange.lineage and (last := self._branch.last_call):
             exchange.lineage.previous = last.key
-        exchange.request = call.sender.request(call.model)
-        exchange.gap, exchange.pieces = (_REBUILT, None) if exchange.request else (_OLD, Pieces(brought))
+        exchange.gap, exchange.pieces = (_REBUILT, Pieces()) if call.sender.latest else (_OLD, Pieces(brought))
+        self._sent[exchange.line] = call
         self._branch = replace(self._branch, last_call=call)
 
     def _exchange(self, entry: Entry, usage: Usage, provider: str, model: str, address: Address) -> Exchange | None:
@@ -158,8 +177,14 @@ class Pi(Reader):
                     header, name = entry if entry.type == "session" else header, entry.name or entry.title or name
                     if entry.message and entry.message.role == "user":
                         text = "".join(block.text for block in entry.message.blocks)
-                        prompt, own_prompt = (
-                            prompt or text,
-                            text if str(entry.timestamp) >= str(header.timestamp) else "",
-                        )
+                        is_its_own = str(entry.timestamp) >= str(header.timestamp)
+                        prompt, own_prompt = prompt or text, text if is_its_own else ""
         return Label(name or own_prompt or prompt, PureWindowsPath(header.cwd or "").name)
+
+    @classmethod
+    def project(cls, stream: BinaryIO) -> str:
+        for data in stream:
+            with suppress(*MALFORMED):
+                if (entry := ENTRY.decode(data)).type == "session":
+                    return PureWindowsPath(entry.cwd or "").name
+        return ""
