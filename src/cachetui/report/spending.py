@@ -1,6 +1,7 @@
 """The report's tables of where the money went."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -8,6 +9,7 @@ from rich.table import Table
 from cachetui.analysis.summary.breakdown import breakdown
 from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.keys import OF_TIME
+from cachetui.analysis.summary.timeline import DAY, Step
 from cachetui.analysis.summary.turns import Turns
 from cachetui.display import dollars, local_time, shorten, tokens
 from cachetui.explain.titles import title_of
@@ -37,7 +39,8 @@ def costliest_conversations(findings: Findings) -> Iterator[RenderableType]:
 
 
 def latest_days(findings: Findings) -> Iterator[RenderableType]:
-    days = [turns for day, turns in reversed(breakdown(findings, "day")) if day][:_DAYS_SHOWN]
+    newest_first = groupby(reversed(findings.billed), Step(DAY))
+    days = [Turns(reversed(list(turns))) for day, turns in islice(newest_first, _DAYS_SHOWN) if day]
     if len(days) > 1 and findings.totals.cost_usd:
         yield heading("Latest days")
         yield _table((local_time(turns[0].call.order, "%a %b %d %Y"), turns) for turns in days)

@@ -53,9 +53,9 @@ def ways_to_mend(stream: Stream, fault: Key) -> list[Mend]:
 
 
 def markers_to_try(stream: Stream) -> Iterator[Markers]:
-    turns = [step.turn for step in stream.steps]
     if not stream.sender.markers or stream.sender.client or not stream.first.prompt or ignores_markers(stream):
         return
+    turns = [step.turn for step in stream.steps]
     reasons = [reason for turn in turns for reason in turn.verdict.reasons or turn.verdict.dormant]
     rarely_read = len(turns) > 2 and sum(turn.bill.read for turn in turns) < 2 * sum(turn.bill.write for turn in turns)
     if rarely_read:
