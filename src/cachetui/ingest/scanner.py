@@ -22,6 +22,7 @@ T = TypeVar("T")
 _NOT_JSON = "not valid JSON"
 TORN = f"{_NOT_JSON}: the last line is cut short"
 _NOISY_LINE = 5000  # bytes; a longer line counts as several
+_AT_A_TIME = 2**19  # bytes of log. To read some calls and then convert them is quicker than to take turns
 _LONGEST_PREFIX = 500  # bytes in which a time is looked for
 _ONLY_NOISE = f"stopped here, after more than the limit of {MAX_NOISE:,} lines or 1 GB with no record"
 _PADDING = codecs.BOM_UTF8 + b"\0 \t\r\n"  # NULs: truncated under a writer that kept its place
@@ -51,6 +52,8 @@ class Scanner(Generic[T]):
         # Not through `self`: a reference cycle would keep every line of the file in memory.
         self.reader = FORMATS[layout.format](path, lambda line, message: problems.append((line, message)))
         self._found: list[T] = []
+        self._waiting: list[Exchange] = []  # to be converted
+        self._waiting_size = 0
         self._noise = 0
         self._unwrapper = Unwrapper() if layout.wrapped else None
         self._logged_at: dict[int, Json] = {}  # the time in a line's prefix or envelope, until its call is complete
@@ -86,6 +89,7 @@ class Scanner(Generic[T]):
             self._feed_unwrapped(line)
         for exchange in self.reader.flush():
             self._keep(exchange)
+        self._convert_waiting()
         found, self._found = self._found, []
         return found
 
@@ -166,13 +170,21 @@ class Scanner(Generic[T]):
         logged_at = self._logged_at.pop(exchange.line, None)
         if logged_at and exchange.started is None and (when := self.reader.time(logged_at, exchange.line)):
             exchange.started = when - (exchange.duration or 0)  # a line that knows its duration was written at the end
-        try:
-            if (kept := self._convert(exchange)) is not None:
-                self._found.append(kept)
-            else:
-                self.problems.append((exchange.line, LeftOut.NO_MODEL))
-        except (UnreadableError, *MALFORMED) as error:
-            self.problems.append((exchange.line, _complaint(error)))
+        self._waiting.append(exchange)
+        self._waiting_size += exchange.length
+        if self._waiting_size > _AT_A_TIME:
+            self._convert_waiting()
+
+    def _convert_waiting(self) -> None:
+        waiting, self._waiting, self._waiting_size = self._waiting, [], 0
+        for exchange in waiting:
+            try:
+                if (kept := self._convert(exchange)) is not None:
+                    self._found.append(kept)
+                else:
+                    self.problems.append((exchange.line, LeftOut.NO_MODEL))
+            except (UnreadableError, *MALFORMED) as error:
+                self.problems.append((exchange.line, _complaint(error)))
 
 
 def _each(found: Exchange | list[Exchange] | None) -> list[Exchange]:
