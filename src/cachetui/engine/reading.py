@@ -57,6 +57,7 @@ def read_logs(
         findings = session.findings()
         if roots and not has_calls and (findings.problems or not session.library.files):
             raise _nothing_readable(findings.problems, sources, roots)
+        del session  # what only the replay needed makes room for the advice
         yield findings
 
 
