@@ -6,6 +6,7 @@ import shutil
 
 import formats
 import pytest
+import spans
 from billing import AutomaticCache
 from checks import billed, causes, counts, only_break, verdicts
 from following import Following, append
@@ -90,6 +91,27 @@ def test_two_tools_that_logged_the_same_calls(traffic, lines, folder, report, wr
     (folder / "ours").write_bytes(formats.jsonl(lines))
     (folder / "theirs").write_bytes(write([c | {"timestamp": stamp(formats.seconds(c) + 0.02)} for c in lines]))
     assert verdicts(report(folder)) == verdicts(report(traffic))
+
+
+@pytest.mark.parametrize("name", ["a", "z"])
+def test_spans_with_no_ids_beside_a_recording(traffic, lines, folder, report, name):
+    (folder / "recording").write_bytes(formats.jsonl(lines))
+    (folder / name).write_bytes(formats.jsonl(map(spans.observation, lines)))
+    assert verdicts(report(folder)) == verdicts(report(traffic))
+
+
+@pytest.mark.parametrize("other", ["time", "output", "model"])
+def test_spans_of_other_calls_with_prompts_of_the_same_size(lines, folder, report, other):
+    (folder / "recording").write_bytes(formats.jsonl(lines))
+    for line in lines:
+        if other == "time":
+            line["timestamp"] = stamp(formats.seconds(line) + 60)
+        elif other == "output":
+            line["response"]["usage"]["output_tokens"] += 1
+        else:
+            line["request"]["model"] = "claude-opus-5"
+    (folder / "spans").write_bytes(formats.jsonl(map(spans.observation, lines)))
+    assert report(folder)["totals"]["turns"] == 2 * len(lines)
 
 
 def transcript_of(lines, has_requests):

@@ -9,10 +9,15 @@ from msgspec.structs import replace
 from cachetui.engine.copies import is_from_transcript
 from cachetui.engine.twins import merged
 from cachetui.providers.call import Call
+from cachetui.providers.rules import model_family
 
 _NEIGHBOURS = 4  # tried on either side in time, of the records that have an id or a size in common
 _LONGEST_CALL = 600  # seconds; a log may stamp a call at its start or at its end
 _CLOCK_SKEW = 5  # seconds
+_KINDS = ("transcript", "span", "log")
+_OTHER_KINDS = {kind: [other for other in _KINDS if other != kind] for kind in _KINDS}
+
+_Clue = str | tuple[int, str]  # an id, or the size of a prompt in one kind of record
 
 
 class Witnesses:
@@ -20,17 +25,17 @@ class Witnesses:
 
     def __init__(self, record: Callable[[int], Call]) -> None:
         self._record = record
-        self._names: dict[str | tuple[int, bool], list[tuple[float, int]]] = defaultdict(list)  # in order
+        self._names: dict[_Clue, list[tuple[float, int]]] = defaultdict(list)  # in order
 
     def add(self, name: int, call: Call) -> None:
         entry = call.order, name
-        for clue in _clues(call, of_transcript=is_from_transcript(call)):
+        for clue in _clues(call, [_kind_of(call)]):
             insort(self._names[clue], entry)
 
     def of(self, call: Call) -> list[int]:
         """The names of the records that may be of this call, the likeliest first."""
         likelihood: dict[int, tuple[int, float]] = {}
-        for clue in _clues(call, of_transcript=not is_from_transcript(call)):
+        for clue in _clues(call, _OTHER_KINDS[_kind_of(call)]):
             if entries := self._names.get(clue):
                 at = bisect(entries, (call.order,))
                 for order, name in entries[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]:
@@ -67,10 +72,15 @@ def _detail(call: Call) -> tuple[bool, bool, bool, bool, float]:
     return bool(call.usage), bool(call.outline), not call.gap, bool(call.duration), -call.order
 
 
-def _clues(call: Call, *, of_transcript: bool) -> list[str | tuple[int, bool]]:
+def _kind_of(call: Call) -> str:
+    return "transcript" if is_from_transcript(call) else "span" if call.span else "log"
+
+
+def _clues(call: Call, kinds: list[str]) -> list[_Clue]:
     if call.failure or call.scope:
         return []
-    return [clue for clue in (call.id, call.request_id, call.usage and (call.usage.prompt, of_transcript)) if clue]
+    sizes = [(call.usage.prompt, kind) for kind in kinds] if call.usage else []
+    return [clue for clue in (call.id, call.request_id, *sizes) if clue]
 
 
 def _same_ids(one: Call, other: Call) -> list[bool]:
@@ -88,7 +98,16 @@ def _agree(one: Call, other: Call) -> bool:
         same_bill = bool(one.usage and other.usage and one.usage.read == other.usage.read)
         return any(same_ids) if same_ids else same_bill and apart <= _LONGEST_CALL
     at_once = apart <= _CLOCK_SKEW + max(one.duration or 0, other.duration or 0)
-    return any(same_ids) and at_once and not _ask_different_things(one, other)
+    is_alike = any(same_ids) if same_ids else _have_one_bill(one, other)
+    return is_alike and at_once and not _ask_different_things(one, other)
+
+
+def _have_one_bill(one: Call, other: Call) -> bool:
+    """All that there is to go by where a span has no id."""
+    if not (one.usage and other.usage) or model_family(one.route.model) != model_family(other.route.model):
+        return False
+    is_counted = one.usage.counted and other.usage.counted
+    return one.usage.output == other.usage.output and (one.usage.read == other.usage.read or not is_counted)
 
 
 def _ask_different_things(one: Call, other: Call) -> bool:
