@@ -91,6 +91,8 @@ def test_calls_that_nothing_links_are_not_called_clean(plain, cli, saved):
         log = traffic.encode()
     log = saved(log)
     assert "· not judged" in cli("report", log).words
+    totals = json.loads(cli("report", "--json", log).out)["totals"]
+    assert totals["unjudged_turns"] > totals["turns"] / 2
     assert "Breaks are not judged" in cli("compare", log, log).words
     assert "no break can show there" in cli("report", log, "--share").words
     assert cli("check", log).status == 1

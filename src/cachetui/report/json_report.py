@@ -98,6 +98,7 @@ def _totals(findings: Findings) -> results.Totals:
         copies_merged=findings.omissions.copies,
         new_tokens=findings.new_tokens,
         excused=results.Fields(findings.excused),
+        unjudged_turns=len(findings.unlinked),
     )
 
 

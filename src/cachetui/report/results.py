@@ -72,6 +72,7 @@ class Totals(Result, frozen=True):
     copies_merged: int
     new_tokens: int
     excused: Mapping[str, int]
+    unjudged_turns: int
 
 
 class Address(Result, frozen=True):
