@@ -9,6 +9,7 @@ from following import Following
 from traffic import START, text
 
 from cachetui.engine import loader
+from cachetui.ingest.formats.agents.opencode import OpenCodeDatabase
 
 COPILOT = {"providerID": "github-copilot", "modelID": "claude-sonnet-4.5"}
 
@@ -161,6 +162,22 @@ def test_the_database_is_followed_while_it_is_written(session, tmp_path, report)
         fork.store(database)
         assert following.poll() == report(log)
         assert (following.poll()["totals"]["turns"], following.poll()["problems"]) == (4, [])
+
+
+def test_a_write_rereads_only_its_own_session(session, tmp_path, report, monkeypatch):
+    log, other = tmp_path / "data" / "opencode.db", OpenCodeSession("ses_2", START + 600)
+    for each in (session, other):
+        each.turn(0, 0, uncached=0, output=0)
+    with opencode_database(log) as database:
+        session.store(database)
+        other.store(database)
+        following, lines, feed = Following(log), [], OpenCodeDatabase.feed
+        monkeypatch.setattr(OpenCodeDatabase, "feed", lambda *record: lines.append(record[2]) or feed(*record))
+        other.turn(0, 5000)
+        other.store(database)
+        result = following.poll()
+        assert len(lines) == len(other.messages)
+        assert (result, result["totals"]["records_left_out"]) == (report(log), 2)
 
 
 @pytest.mark.parametrize("part_size", [5000, 9000, 14_000])

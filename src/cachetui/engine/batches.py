@@ -13,7 +13,7 @@ from cachetui.ingest.containers.layout import Layout
 from cachetui.ingest.exchange import Exchange
 from cachetui.ingest.files import MAX_LINE, open_log
 from cachetui.ingest.fingerprint import fingerprint
-from cachetui.ingest.formats.reader import WHOLE, Share
+from cachetui.ingest.formats.reader import WHOLE, Seen, Share
 from cachetui.ingest.recognition import recognise
 from cachetui.ingest.scanner import Scanner
 from cachetui.ingest.tags import Tags, digest_of
@@ -32,6 +32,7 @@ class Batch(Struct, array_like=True):
     lines: int = 0  # the calls' and problems' line numbers count from the start
     fingerprint: int = 0
     tags: dict[int, Tags] = {}  # by their digest. They are log text, and stay out of the index
+    seen: Seen = {}
 
 
 class Packed(NamedTuple):
@@ -50,14 +51,12 @@ class Part(NamedTuple):
 class Cursor:
     """Reads one file from an offset on, and can go on reading as it grows."""
 
-    def __init__(
-        self, path: str, layout: Layout, offset: int = 0, digester: Digester | None = None, share: Share = WHOLE
-    ) -> None:
+    def __init__(self, path: str, layout: Layout, offset: int = 0, digester: Digester | None = None) -> None:
         self._digester = digester or Digester()
         self._digester.renderer.turn_to(path)
         self._tags: dict[int, Tags] = {}
-        self._scanner = Scanner(path, layout, partial(_call, self._digester, self._tags), offset + share.number)
-        self._scanner.reader.share = share
+        self._scanner = Scanner(path, layout, partial(_call, self._digester, self._tags), offset)
+        self.reader = self._scanner.reader
 
     def read(self, stream: io.BufferedReader, *, until: float = float("inf"), growing: bool) -> Batch:
         scanner = self._scanner
@@ -69,8 +68,8 @@ class Cursor:
         calls = scanner.read(stream, until=until, growing=growing and scanner.layout.grows)
         blocks = self._digester.renderer.take_fresh()
         mark = fingerprint(stream, scanner.offset) if scanner.layout.grows else 0
-        problems, tags = scanner.problems.copy(), self._tags.copy()
-        return Batch(scanner.layout, calls, blocks, problems, start, scanner.offset, scanner.lines, mark, tags)
+        problems, tags, seen = scanner.problems.copy(), self._tags.copy(), self.reader.seen
+        return Batch(scanner.layout, calls, blocks, problems, start, scanner.offset, scanner.lines, mark, tags, seen)
 
 
 def _call(digester: Digester, tags: dict[int, Tags], exchange: Exchange) -> Call | None:
@@ -93,7 +92,8 @@ def read_part(part: Part, growing: bool, digester: Digester | None = None) -> Ba
                 while (skipped := stream.readline(MAX_LINE)) and not skipped.endswith(b"\n"):
                     pass
                 start = stream.tell()
-            cursor = Cursor(part.path, layout, start, digester, part.share)
+            cursor = Cursor(part.path, layout, start + part.share.number, digester)  # a database's offsets count reads
+            cursor.reader.share = part.share
             return cursor.read(stream, until=part.until, growing=growing)
     except UnreadableError as error:
         return Batch(None, problems=[(0, str(error))])

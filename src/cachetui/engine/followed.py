@@ -14,6 +14,7 @@ from cachetui.ingest.containers.layout import Container
 from cachetui.ingest.files import BUFFER, open_log
 from cachetui.ingest.fingerprint import fingerprint
 from cachetui.ingest.formats import FORMATS
+from cachetui.ingest.formats.reader import Seen
 from cachetui.ingest.library import LogFile
 from cachetui.ingest.problems import Problems
 
@@ -28,6 +29,7 @@ class Followed:
         self.awaits_a_body = False
         self._session = session
         self._offset = self._fingerprint = 0
+        self._seen: Seen = {}
         # Only while it is among the files that changed last:
         self.handle: io.FileIO | None = None  # held, so that lines written just before a deletion are not lost
         self._cursor: Cursor | None = None
@@ -46,6 +48,7 @@ class Followed:
         if self.file:
             self._session.take(self.file, batch, lines_before)
             self._offset, self.lines, self._fingerprint = batch.end, lines_before + batch.lines, batch.fingerprint
+            self._seen |= batch.seen
             is_recent = time.time() - self.source.status.st_ctime < _LATEST_BODY
             self.awaits_a_body = is_recent and NOT_THERE_YET in self.file.noted
 
@@ -60,15 +63,15 @@ class Followed:
         if file:
             file.replaced, file.noted = True, file.noted if file.layout.grows else Problems()
         self.release()
-        self.file = None
+        self.file, self._seen = None, {}
         self.take(read_part(Part(self.source.path), growing=True))
 
     def read_again(self) -> None:
-        """A database's reader is kept, since it knows which rows it has had."""
+        """From its start. Of a database, only what has changed."""
         if file := self.file:
             file.path = file.name = self.source.path
-            if self._cursor is None or not self.is_a_database:
-                self._cursor, self._lines_before_cursor = Cursor(file.path, file.layout), 0
+            self._cursor = Cursor(file.path, file.layout, self._offset if self.is_a_database else 0)
+            self._cursor.reader.seen, self._lines_before_cursor = self._seen, 0
             self._session.library.rereader.forget(file.number)
             self.awaits_a_body = False
             file.noted.read_again()

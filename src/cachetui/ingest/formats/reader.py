@@ -27,6 +27,7 @@ class Share(NamedTuple):
 
 
 WHOLE = Share(0, 1)
+Seen = dict[str | int, str | None]  # what a reader has had of a database, which spares the next one reading it again
 
 
 class Reader(ABC):
@@ -47,6 +48,7 @@ class Reader(ABC):
         self.warn = warn
         self.wanted: int | None = None  # in a reread of a shared line, the only `part` that need be returned
         self.share = WHOLE
+        self.seen: Seen = {}
 
     @staticmethod
     @abstractmethod

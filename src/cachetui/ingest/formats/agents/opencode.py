@@ -74,24 +74,22 @@ class OpenCodeDatabase(DatabaseReader):
     def __init__(self, path: str, warn: Callable[[int, str], None]) -> None:
         super().__init__(path, warn)
         self._calls = Calls(Session(path))
-        self._versions: dict[str, str | None] = {}  # of each session
-        self._failed: set[int] = set()
 
     def rows(self, database: "Connection", only: int | None = None) -> Iterator[tuple[int, bytes]]:
         if only is not None:
             yield from _messages(database, "rowid = ?", only)
             return
         for session, parent, created, version in database.execute(_SESSIONS, self.share._asdict()).fetchall():
-            if self._versions.get(session) != version:
-                self._versions[session] = version
+            if self.seen.get(str(session)) != version:
                 self._calls = Calls(Session(str(session), parent and str(parent), time=Times(float(created or 0))))
                 yield from _messages(database, "session_id = ?", session)
+                self.seen[str(session)] = version
 
     def feed(self, data: bytes, line: int, offset: int) -> Exchange | None:
         message = MESSAGE.decode(data)
         exchange = self._calls.add(message, line, offset, len(data))
-        if not exchange and message.info.has_failed and line not in self._failed:
-            self._failed.add(line)
+        if not exchange and message.info.has_failed and line not in self.seen:
+            self.seen[line] = None
             self.leave_out(line, LeftOut.NO_TOKENS)
         return exchange
 
