@@ -10,6 +10,14 @@ from traffic import stamp, text
 _COST = {"input": 0.000009, "output": 0.0045, "cacheRead": 0.0213, "cacheWrite": 0.0061, "total": 0.031909}
 
 
+def _texts(words: str) -> list[dict]:
+    return [text(words)] if words else []
+
+
+def _reply(step: Step, thought: dict) -> list[dict]:
+    return [thought, *_texts(step.reply)] if step.thought else _texts(step.reply)
+
+
 def claude_code(home: Path, megabytes: int, *, with_requests: bool) -> Path:
     """`with_requests`: as recent versions write it. One session in four has a subagent."""
     work, root = Work(4), home / ".claude" / "projects"
@@ -29,12 +37,12 @@ def _claude_thread(session: ClaudeSession, shape: dict | None, work: Work) -> Cl
         if step.summary:
             session.add("system", subtype="compact_boundary")
             content = [text(step.summary)]
-        content += [text(step.prompt)] * bool(step.prompt)
+        content += _texts(step.prompt)
         asked = session.say(content, step.pause)
         asked["toolUseResult"] = {"file": {"content": content[0].get("content")}}  # the result once more
         call = {"type": "tool_use", "id": f"toolu_{work.dice.randbytes(12).hex()}", "name": "tool_0"}
-        reply = [{"type": "thinking", "thinking": step.thought, "signature": work.signature()}] * bool(step.thought)
-        reply += [*[text(step.reply)] * bool(step.reply), call | {"input": {"file_path": step.path}}]
+        thought = {"type": "thinking", "thinking": step.thought, "signature": work.signature()}
+        reply = [*_reply(step, thought), call | {"input": {"file_path": step.path}}]
         reference = {"requestRef": requests.log(content, reply, is_fresh=bool(step.summary))} if requests else None
         session.answer(usage(step.read, step.write, output=step.output), reply, extra=reference)
         content = [{"type": "tool_result", "tool_use_id": call["id"], "content": step.result}]
@@ -84,10 +92,7 @@ def _pi_step(session: PiSession, step: Step, work: Work) -> None:
     if step.prompt:
         session.message("user", content=[text(step.prompt)])
     name = work.dice.randbytes(12).hex()
-    content = [{"type": "thinking", "thinking": step.thought, "thinkingSignature": work.signature()}] * bool(
-        step.thought
-    )
-    content += [text(step.reply)] * bool(step.reply)
+    content = _reply(step, {"type": "thinking", "thinking": step.thought, "thinkingSignature": work.signature()})
     content += [{"type": "toolCall", "id": f"toolu_{name}", "name": "read", "arguments": {"path": step.path}}]
     bill = pi_usage(step.read, step.write, 3, step.output) | {"cacheWrite1h": 0, "cost": _COST}
     served = {"api": "anthropic-messages", "provider": "anthropic", "model": MODEL, "responseId": f"msg_{name}"}
@@ -115,7 +120,7 @@ def _opencode_step(session: OpenCodeSession, step: Step, work: Work) -> None:
     start, tool, finish = call["parts"]
     tool["state"] |= {"input": {"filePath": step.path}, "title": step.path, "metadata": {"preview": step.result[:550]}}
     thought = {"type": "reasoning", "text": step.thought, "metadata": {"anthropic": {"signature": work.signature()}}}
-    call["parts"] = [start, *[thought] * bool(step.thought), *[text(step.reply)] * bool(step.reply), tool, finish]
+    call["parts"] = [start, *_reply(step, thought), tool, finish]
 
 
 def codex(home: Path, megabytes: int) -> Path:

@@ -12,6 +12,13 @@ class UnreadableError(Exception):
     """A file or record that cannot be read. The message names the cause."""
 
 
+class ChangedError(UnreadableError):
+    """A log no longer holds what was read from it."""
+
+    def __init__(self) -> None:
+        super().__init__("has changed since it was read")
+
+
 class LeftOut(StrEnum):
     """Why a sound record is no turn. It travels with the problems, and is counted where they are listed."""
 

@@ -131,7 +131,7 @@ class Follower:
         if time.monotonic() < self._due.get(followed, 0):
             return False
         followed.read_again()
-        self._due[followed] = time.monotonic() + _RETRY_EVERY * followed.awaits_a_body
+        self._due[followed] = time.monotonic() + (_RETRY_EVERY if followed.awaits_a_body else 0)
         return True
 
     def _unread(self) -> tuple[int, dict[str, str]]:

@@ -62,7 +62,8 @@ class Live:
                 self._session.advance()
                 started = time.monotonic()
                 update = self._update(min(0.99, loader.done / (loader.total or 1)))
-                due = time.monotonic() + max(0.1, _REST * (time.monotonic() - started)) * bool(update.findings.turns)
+                if update.findings.turns:
+                    due = time.monotonic() + max(0.1, _REST * (time.monotonic() - started))
                 yield update
                 if prices.hurried and update.findings.turns:
                     self._stopped.wait(first_paint)

@@ -94,8 +94,8 @@ def plan_of(findings: Findings) -> Plan:
         advice, remedy = _worded(piece, items, streams, findings)
         items.append(advice)
         offer(remedy, piece.streams)
-    for trials in declined:
-        offer(_why_not(trials), (trial.stream for trial in trials))
+    for proposals in declined:
+        offer(_why_not(proposals), (proposal.stream for proposal in proposals))
     return Plan(items, findings.totals.cost_usd, _span(findings), remedies)
 
 
@@ -144,8 +144,8 @@ def _what_comes_first(piece: Ranked, above: Sequence[Advice]) -> str:
     return f"The saving counts on the advice {titles}: alone, this saves {alone}."
 
 
-def _why_not(trials: Piece) -> Remedy:
-    [change], saves = trials[0].changes, sum(trial.saves for trial in trials)
+def _why_not(proposals: Piece) -> Remedy:
+    [change], saves = proposals[0].changes, sum(proposal.saves for proposal in proposals)
     tried = "The 1-hour lifetime" if isinstance(change, Lifetime) else "Keeping the prompt steady"
     balance = f"{dollars(-saves)} more than it saves" if saves < 0 else "about as much as it saves"
     return Remedy({change: f"None pays here. {tried} would cost {balance}."}, {})

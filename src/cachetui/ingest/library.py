@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from cachetui.errors import UnreadableError
+from cachetui.errors import ChangedError, UnreadableError
 from cachetui.ingest.containers import database
 from cachetui.ingest.containers.layout import Layout
 from cachetui.ingest.exchange import Exchange
@@ -132,7 +132,7 @@ class Library:
             at = copy
         if found := self.rereader.exchange(self.files[at.file], at):
             return found
-        raise UnreadableError("has changed since it was read")
+        raise ChangedError
 
     def text(self, call: Logged) -> bytes:
         """What the log holds of a call, for searching."""

@@ -59,9 +59,8 @@ def _refuse_by_name(path: str, head: bytes) -> None:
     if is_zip_or_tar(head) and archive_around(path):
         raise UnreadableError("is an archive inside an archive; unpack the outer one first")
     is_wide = head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0")
-    if is_wide and any(
-        sign in head[:400].replace(b"\0", b"") for sign in (b"{", b"interactions:", b"Tokens", b"trace_id")
-    ):
+    narrowed = head[:400].replace(b"\0", b"")
+    if is_wide and any(sign in narrowed for sign in (b"{", b"interactions:", b"Tokens", b"trace_id")):
         raise UnreadableError("is saved as UTF-16; save it as UTF-8")
 
 
@@ -86,10 +85,8 @@ def _yaml(path: str, head: bytes) -> Layout | None:
     for name, reader in FORMATS.items() if keys else ():
         if "yaml" in reader.syntaxes and keys.intersection(reader.mentions):
             with open_log(path) as stream, suppress(*MALFORMED):
-                if any(
-                    _recognises(reader, _fields(data))
-                    for _, data in islice(trees.records(stream, reader.listed_under), 1)
-                ):
+                first = islice(trees.records(stream, reader.listed_under), 1)
+                if any(_recognises(reader, _fields(data)) for _, data in first):
                     return Layout(name, Container.YAML)
     return None
 

@@ -15,9 +15,16 @@ from cachetui.providers.shapes import member
 from cachetui.providers.streams import events
 
 # Response headers that name whose cache, or which, a call went to.
-_ACCOUNT_HEADERS = frozenset(
-    ("anthropic-organization-id", "anthropic-workspace-id", "openai-organization", "openai-project")
-) | {"x-ms-region", "x-litellm-model-id", "x-litellm-model-api-base", "inference-region"}
+_ACCOUNT_HEADERS = {
+    "anthropic-organization-id",
+    "anthropic-workspace-id",
+    "inference-region",
+    "openai-organization",
+    "openai-project",
+    "x-litellm-model-api-base",
+    "x-litellm-model-id",
+    "x-ms-region",
+}
 
 
 class Digester:

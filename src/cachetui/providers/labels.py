@@ -7,9 +7,17 @@ from cachetui.ingest.pieces import Part, Topic, hashed, server_of, target_of
 
 # How text opens that a coding agent sends in its user's name.
 REMINDERS = ("<system-reminder>", "<environment_context>", "<user_instructions>", "# AGENTS.md instructions")
-_WRAPPERS = frozenset(
-    ("function", "custom", "toolSpec", "toolUse", "toolResult", "functionCall", "functionResponse")
-) | {"function_call", "function_response"}
+_WRAPPERS = {
+    "custom",
+    "function",
+    "function_call",
+    "function_response",
+    "functionCall",
+    "functionResponse",
+    "toolResult",
+    "toolSpec",
+    "toolUse",
+}
 _SCHEMAS = frozenset(("input_schema", "inputSchema", "parameters", "parametersJsonSchema", "parameters_json_schema"))
 _LABEL = struct.Struct("<BIII")
 

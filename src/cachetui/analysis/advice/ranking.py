@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from cachetui.analysis.advice.changes import Change, Mend
-from cachetui.analysis.advice.search import NO_GAIN, Search, Trial
+from cachetui.analysis.advice.search import NO_GAIN, Proposal, Search
 from cachetui.analysis.advice.steps import Stream
 
 _AS_PROMISED = 0.9  # of a saving
 
-Piece = tuple[Trial, ...]  # the same changes to several streams, the largest saving first
+Piece = tuple[Proposal, ...]  # the same changes to several streams, the largest saving first
 
 
 class Ranked(NamedTuple):
@@ -44,7 +44,7 @@ class _Ranking:
             taken = max(claims, key=claims.__getitem__)
             del claims[taken]
             self._take(taken)
-            changed = {trial.stream for trial in taken}
+            changed = {proposal.stream for proposal in taken}
             claims |= {piece: self._claim(piece) for piece in claims if any(each.stream in changed for each in piece)}
 
     def worth_listing(self, floor: float) -> list[Piece]:
@@ -58,18 +58,19 @@ class _Ranking:
     def _claim(self, piece: Piece) -> tuple[bool, float]:
         """To be next. It waits while it would raise a stream's bill, and gets no credit for what a mend would save."""
         gains = self._gains(piece)
-        return min(gains) > NO_GAIN, min(sum(gains), sum(trial.saves for trial in piece))
+        return min(gains) > NO_GAIN, min(sum(gains), sum(proposal.saves for proposal in piece))
 
     def _take(self, piece: Piece) -> None:
-        above = sorted({index for trial in piece for index in self._done[trial.stream]})
+        above = sorted({index for proposal in piece for index in self._done[proposal.stream]})
         saves, alone = sum(self._gains(piece)), sum(self._gains(piece, without=above))
         needs = []
         if alone < _AS_PROMISED * saves:
             needs = [each for each in above if sum(self._gains(piece, [each])) < _AS_PROMISED * saves] or above
-        for trial in piece:
-            self._done[trial.stream][len(self.items)] = trial.changes
+        for proposal in piece:
+            self._done[proposal.stream][len(self.items)] = proposal.changes
         self._pieces.append(piece)
-        self.items.append(Ranked(piece[0].changes, tuple(trial.stream for trial in piece), saves, alone, tuple(needs)))
+        streams = tuple(proposal.stream for proposal in piece)
+        self.items.append(Ranked(piece[0].changes, streams, saves, alone, tuple(needs)))
 
     def _gains(self, piece: Piece, without: Iterable[int] = ()) -> list[float]:
         gains, left_out = [], set(without)

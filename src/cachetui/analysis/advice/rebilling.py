@@ -84,12 +84,8 @@ class Rebilling:
             cost += cost_of_compacting(step.rates, length)
             history.extra, history.summarised = compact.down_to - history.previous, step.carried
             most_read = history.opening  # only the preamble outlasts it
-        if (
-            step.only_appends
-            and self._is_as_logged(step)
-            and most_read == step.size + history.extra
-            and not step.excess
-        ):
+        is_whole = most_read == step.size + history.extra and not step.excess
+        if step.only_appends and is_whole and self._is_as_logged(step):
             return cost + self._cost_as_logged(step.turn.bill, 1, step, history)
         self._move_on(history, step, 1)
         return cost + self._cost_of(step, history, min(most_read, self._read(step, history.extra, is_clear)))

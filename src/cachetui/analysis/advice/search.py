@@ -18,7 +18,7 @@ from cachetui.providers.call import HOUR, SHORT
 NO_GAIN = 1e-9  # US dollars
 
 
-class Trial(NamedTuple):
+class Proposal(NamedTuple):
     changes: tuple[Change, ...]  # several, if they pay only together
     saves: float
     stream: Stream
@@ -38,7 +38,7 @@ class Search:
         options = ([*self._best, compact] for compact in options_to_compact(stream, compactions))
         self._best = self._better(self._best, min(options, key=self._cost, default=self._best))
 
-    def taken(self) -> Iterator[Trial]:
+    def taken(self) -> Iterator[Proposal]:
         """Each time, the fewest changes that pay on their own; mends come first."""
         done: list[Change] = []
         left = self._best
@@ -47,10 +47,10 @@ class Search:
                 if paying := [each for each in combinations(left, count) if self.gain(done, each) > NO_GAIN]:
                     break
             changes = max(paying or [tuple(left)], key=lambda each: (isinstance(each[0], Mend), self.gain(done, each)))
-            yield Trial(changes, self.gain(done, changes), self._stream)
+            yield Proposal(changes, self.gain(done, changes), self._stream)
             done, left = [*done, *changes], [change for change in left if change not in changes]
 
-    def declined(self) -> Iterator[Trial]:
+    def declined(self) -> Iterator[Proposal]:
         """The usual fixes that the best policy does without."""
         has_lifetime = any(isinstance(change, Lifetime) for change in self._best)
         lifetimes = [] if has_lifetime else [each for each in self._lifetimes if not each.pings]
@@ -58,7 +58,7 @@ class Search:
         usual: list[Change] = [*unmended, *lifetimes]
         for change in usual:
             together = [mend for mend in unmended if change in unmended and self._go_together(change, mend)]
-            yield Trial((change,), self.gain(self._best, together or [change]), self._stream)
+            yield Proposal((change,), self.gain(self._best, together or [change]), self._stream)
 
     def gain(self, done: Sequence[Change], changes: Sequence[Change]) -> float:
         return self._cost(done) - self._cost([*done, *changes])

@@ -7,7 +7,7 @@ from itertools import chain
 import orjson
 
 from cachetui.analysis.turn import Request
-from cachetui.errors import MALFORMED, UnreadableError
+from cachetui.errors import MALFORMED, ChangedError
 from cachetui.ingest.exchange import Body, Exchange, Json
 from cachetui.ingest.library import Library
 from cachetui.providers.blocks import Block, Item, Section, canonical, digest_of_item
@@ -38,7 +38,7 @@ class Texts:
                 return items[block.depth - 1]
         except (StopIteration, *MALFORMED):
             pass
-        raise UnreadableError("has changed since it was read")
+        raise ChangedError
 
     def reply(self) -> list[Item]:
         try:
@@ -57,7 +57,7 @@ class Texts:
     @property
     def _body(self) -> Body:
         if self._exchange.request is None:
-            raise UnreadableError("has changed since it was read")
+            raise ChangedError
         return self._exchange.request
 
     def _own_sections(self) -> list[Section]:
@@ -87,7 +87,9 @@ class Texts:
 def text_of(value: Json, *, indent: bool = True) -> str:
     """A block as people read it."""
     form = canonical(value)
-    return form if isinstance(form, str) else orjson.dumps(value, option=orjson.OPT_INDENT_2 * indent).decode()
+    if isinstance(form, str):
+        return form
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else None).decode()
 
 
 def readable(value: Json) -> str:

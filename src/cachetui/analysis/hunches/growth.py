@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cachetui.analysis.hunches.trials import Trial, is_readable, release_of, supposing
+from cachetui.analysis.hunches.observations import Observation, is_readable, release_of, supposing
 from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.threads import is_cached_whole
 from cachetui.analysis.thresholds import GROWING_LEAD, GROWING_SHARE, GROWING_TURNS, HABIT_TURNS, MOST_GROWTH
@@ -27,7 +27,7 @@ class Growth:
         span = turn.call.span
         return bool(span and span.in_a_session and (span.thread, turn.call.route.model) not in self._latest)
 
-    def trial(self, turn: Turn) -> Trial | None:
+    def observe(self, turn: Turn) -> Observation | None:
         span, bill = turn.call.span, turn.bill
         if not (span and span.thread):
             return None
@@ -38,15 +38,16 @@ class Growth:
         earlier, since = latest
         peers = "grows", release_of(turn), _awaits_tools(earlier)  # a loop must go on, and a session may start afresh
         if turn.baseline:
-            return Trial(peers)
+            return Observation(peers)
         if not _is_stuck_behind(earlier, turn) or bill.prompt > MOST_GROWTH * earlier.bill.prompt:
             return None
         if bill.prompt <= earlier.bill.prompt:
-            return Trial(peers)
+            return Observation(peers)
         turn = replace(turn, conversation=earlier.conversation)
         self._latest[thread] = _Latest(turn, since)
         in_a_row = _IN_ANY_THREAD._replace(name=since, least=HABIT_TURNS)
-        return Trial(peers, supposing("grows", turn, earlier, earlier.cached - bill.read, _IN_ANY_THREAD, in_a_row))
+        facts = supposing("grows", turn, earlier, earlier.cached - bill.read, _IN_ANY_THREAD, in_a_row)
+        return Observation(peers, facts)
 
 
 def _awaits_tools(turn: Turn) -> bool:

@@ -20,9 +20,9 @@ class Hunches:
             return turn, None
         if self._growth.opens_a_session(turn) and (turn.bill.read or not self._preambles.warmed_by(turn)):
             turn = replace(turn, opens_soundly=True)
-        trial = self._growth.trial(turn)
-        facts = trial and self._habits.count(trial.peers, trial.facts)
-        if not (facts or turn.baseline) and (trial := self._preambles.trial(turn)):
-            facts = self._habits.count(trial.peers, trial.facts)
+        seen = self._growth.observe(turn)
+        facts = seen and self._habits.count(seen.peers, seen.facts)
+        if not (facts or turn.baseline) and (seen := self._preambles.observe(turn)):
+            facts = self._habits.count(seen.peers, seen.facts)
         self._preambles.remember(turn)
         return (facts.turn if facts else turn), facts

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from cachetui.analysis.hunches.trials import Trial, is_readable, release_of, sender_of, supposing
+from cachetui.analysis.hunches.observations import Observation, is_readable, release_of, sender_of, supposing
 from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.threads import is_cached_whole
 from cachetui.analysis.thresholds import HABIT_LEAD, HABIT_SHARE, HABIT_TURNS, MOSTLY
@@ -59,13 +59,13 @@ class Preambles:
         if turn.bill.prompt >= turn.rules.minimum:
             self._recent[release_of(turn)] = turn, self.warmed_by(turn)
 
-    def trial(self, turn: Turn) -> Trial | None:
+    def observe(self, turn: Turn) -> Observation | None:
         record, bill, peers = self._record_with(turn), turn.bill, ("stopped", release_of(turn))
         if bill.read > record.preamble and (sender_of(turn), bill.read) in self._ends:
             return None  # it may go on from that prompt, which says nothing of what conversations share
         if bill.read:
             self._count(turn, record, missed=False)
-            return Trial(peers)
+            return Observation(peers)
         if not turn.cached and release_of(turn) in self._has_read:
             return None  # the release has its markers, so this is a call of another kind, which asks for no caching
         earlier = self.warmed_by(turn)
@@ -73,9 +73,9 @@ class Preambles:
             return None
         since = self._count(turn, record, missed=True)
         if not record.is_good:
-            return Trial(peers)
+            return Observation(peers)
         in_this_stretch = Symptom(since, HABIT_LEAD, HABIT_SHARE)
-        return Trial(peers, supposing("stopped", turn, earlier, record.preamble, in_this_stretch))
+        return Observation(peers, supposing("stopped", turn, earlier, record.preamble, in_this_stretch))
 
     def _record_with(self, turn: Turn) -> _Record:
         sender, read = sender_of(turn), turn.bill.read

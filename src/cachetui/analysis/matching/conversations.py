@@ -89,9 +89,8 @@ def _shared_history(last: Block, opening: Block, answered: list[Block], overlap:
 
 def _keeps_the_last_message(old: Prompt, new: Prompt, overlap: Overlap) -> bool:
     """Whether the old prompt is all there, but for an edit, or for a note that was meant for that turn alone."""
-    if new.last.round == old.last.round + 2 and overlap.score - overlap.common >= MOSTLY * (
-        old.weight - overlap.common
-    ):
+    is_mostly_resent = overlap.score - overlap.common >= MOSTLY * (old.weight - overlap.common)
+    if is_mostly_resent and new.last.round == old.last.round + 2:
         return True
     before, after = (
         [block for block in blocks[MESSAGES] if block.round == old.last.round] for blocks in (overlap.old, overlap.new)

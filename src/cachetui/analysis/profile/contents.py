@@ -8,7 +8,7 @@ from msgspec.json import encode
 from cachetui.analysis.diff.texts import Texts, readable
 from cachetui.analysis.profile.shares import Heading, Share
 from cachetui.analysis.turn import Turn
-from cachetui.errors import MALFORMED, UnreadableError
+from cachetui.errors import MALFORMED, ChangedError, UnreadableError
 from cachetui.ingest.decoding import is_whole, mend
 from cachetui.ingest.exchange import Json
 from cachetui.ingest.formats import FORMATS
@@ -19,8 +19,6 @@ from cachetui.providers.blocks import Block, Item, digest_of_item
 from cachetui.providers.call import MESSAGES, SYSTEM, TOOLS
 from cachetui.providers.dialects import DIALECTS
 from cachetui.providers.shapes import member
-
-_CHANGED = "has changed since it was read"
 
 
 class Contents:
@@ -64,9 +62,9 @@ def part_behind(piece: Piece, turn: Turn, library: Library) -> Part:
     try:
         part = reader.parts(record if is_whole(record) else mend(record))[piece.place]
     except (IndexError, *MALFORMED) as error:
-        raise UnreadableError(_CHANGED) from error
+        raise ChangedError from error
     if (part.topic, part.size) != (piece.topic, piece.size):
-        raise UnreadableError(_CHANGED)
+        raise ChangedError
     return part
 
 
@@ -78,7 +76,7 @@ def newest_first(turn: Turn, library: Library) -> Iterator[Item]:
             for value in reversed(section.values):
                 yield from reversed(list(section.cut(parsed(value))))
     except MALFORMED as error:
-        raise UnreadableError(_CHANGED) from error
+        raise ChangedError from error
     if turn.parent:
         yield from reversed(Texts(turn.parent, library).reply())
 

@@ -41,9 +41,8 @@ class Bills:
             tokens, doubt = _expected_size(prompt, match), Doubt.STUB if usage else Doubt.NO_USAGE
             return _predicted_bill(prompt, self._tree, request.rules, forecast.read, tokens), doubt
         if uncounted:
-            return _predicted_bill(
-                prompt, self._tree, request.rules, forecast.read, usage.prompt
-            ), Doubt.NO_CACHED_COUNT
+            predicted = _predicted_bill(prompt, self._tree, request.rules, forecast.read, usage.prompt)
+            return predicted, Doubt.NO_CACHED_COUNT
         bill = usage.first_pass or usage
         if bill.uncached < bill.read + bill.write:
             self._counts_once[route] = True

@@ -52,12 +52,9 @@ def _first_use(facts: Facts, reasons: list[Reason], left: int) -> int:
 
 
 def _lapsed(facts: Facts, reasons: list[Reason], left: int) -> int:
-    turn = facts.turn
-    return (
-        left
-        if not turn.continues and (facts.baseline.has_lapsed(turn.call.started) or _any_of(reasons, Expired))
-        else 0
-    )
+    if facts.turn.continues:
+        return 0
+    return left if facts.baseline.has_lapsed(facts.turn.call.started) or _any_of(reasons, Expired) else 0
 
 
 def _other_session(facts: Facts, reasons: list[Reason], left: int) -> int:

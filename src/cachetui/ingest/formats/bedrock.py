@@ -127,6 +127,5 @@ def _latencies(answer: Json) -> tuple[float | None, float | None]:
     metrics = last.get("metrics") or last.get("amazon-bedrock-invocationMetrics") if isinstance(last, dict) else None
     if not isinstance(metrics, dict):
         return None, None
-    return seconds(metrics.get("latencyMs") or metrics.get("invocationLatency")), seconds(
-        metrics.get("firstByteLatency")
-    )
+    duration = metrics.get("latencyMs") or metrics.get("invocationLatency")
+    return seconds(duration), seconds(metrics.get("firstByteLatency"))

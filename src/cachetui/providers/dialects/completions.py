@@ -1,6 +1,7 @@
 """A prompt in one piece: OpenAI's /v1/completions and llama.cpp's /completion."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from msgspec import Raw
@@ -31,8 +32,9 @@ def _text(prompt: Json) -> str:
     return " ".join(map(str, prompt)) if type(prompt) is list else str(prompt)
 
 
-def _cut(prompt: str) -> list[Item]:
-    """A prompt ends on the assistant's cue, so that cue closes a block, and the next prompt only appends."""
+@lru_cache(maxsize=1)  # it is asked for once for each layer
+def _speeches(prompt: str) -> list[tuple[str, str]]:
+    """Roles and texts. A prompt ends on the assistant's cue, which closes a block, so that the next only appends."""
     starts, roles = [0], ["system"]
     for cue in _CUE.finditer(prompt):
         role = "user" if cue["user"] else "assistant"
@@ -41,8 +43,12 @@ def _cut(prompt: str) -> list[Item]:
             roles.append(role)
     if len(roles) == 1:
         roles = ["user"]
-    parts = [(role, prompt[a:b]) for role, (a, b) in zip(roles, pairwise([*starts, len(prompt)]), strict=True) if a < b]
-    return [Item(f"[{index}]" if index else "", role, Kind.TEXT, text) for index, (role, text) in enumerate(parts)]
+    return [(role, prompt[a:b]) for role, (a, b) in zip(roles, pairwise([*starts, len(prompt)]), strict=True) if a < b]
+
+
+def _cut(prompt: str) -> list[Item]:
+    speeches = enumerate(_speeches(prompt))
+    return [Item(f"[{index}]" if index else "", role, Kind.TEXT, text) for index, (role, text) in speeches]
 
 
 def _cut_opening(prompt: str) -> list[Item]:

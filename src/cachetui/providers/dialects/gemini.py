@@ -113,9 +113,8 @@ class Gemini(Dialect):
         for candidate in (candidate for event in events for candidate in as_objects(event.get("candidates"))[:1]):
             for part in as_objects(member(candidate.get("content"), "parts")):
                 last = parts[-1] if parts else {}
-                if type(last.get("text")) is type(part.get("text")) is str and last.get("thought") == part.get(
-                    "thought"
-                ):
+                are_texts = type(last.get("text")) is str and type(part.get("text")) is str
+                if are_texts and last.get("thought") == part.get("thought"):
                     last["text"] += part["text"]  # a stream cuts one text into many parts
                 else:
                     parts.append(dict(part))

@@ -13,9 +13,14 @@ from cachetui.ingest.pieces import IMAGE_SIZE, Part, Pieces, Topic, pack, target
 
 _SIGNATURE_ALONE = 200  # characters of a signature that stand for no thinking
 # Attachments that are kept for the user or for Claude Code itself.
-_NOT_SENT = frozenset(
-    ("command_permissions", "deferred_tools_record", "hook_non_blocking_error", "hook_success", "hook_system_message")
-) | {"prompt_snapshot"}
+_NOT_SENT = {
+    "command_permissions",
+    "deferred_tools_record",
+    "hook_non_blocking_error",
+    "hook_success",
+    "hook_system_message",
+    "prompt_snapshot",
+}
 _RESULT, _CALL, _THINKING, _REPLY = Topic.RESULT, Topic.CALL, Topic.THINKING, Topic.REPLY
 _EMPTY = Raw(b'""')
 

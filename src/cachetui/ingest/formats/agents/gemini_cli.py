@@ -48,9 +48,8 @@ class GeminiCli(Reader):
 
     @staticmethod
     def recognises(record: Json) -> bool:
-        return ("sessionId" in record and "projectHash" in record) or (
-            record.get("type") == "gemini" and "id" in record
-        )
+        is_the_header = "sessionId" in record and "projectHash" in record
+        return is_the_header or (record.get("type") == "gemini" and "id" in record)
 
     def begin(self, header: bytes) -> None:
         self.feed(header, 0, 0)

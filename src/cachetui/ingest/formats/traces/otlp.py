@@ -89,7 +89,6 @@ _BATCH = msgspec.json.Decoder(_Batch)
 class Otlp(Reader):
     shares_lines = True
     mentions = ("resourceSpans", "resourceLogs")
-    wanted: int | None = None
     _reread: list[_Placed] | None = None
 
     @staticmethod

@@ -12,7 +12,7 @@ from cachetui.analysis.verdict.facts import Facts, Hunch, Symptom
 from cachetui.providers.call import SHORT
 
 
-class Trial(NamedTuple):
+class Observation(NamedTuple):
     """A turn that could have shown a symptom."""
 
     peers: Hashable
