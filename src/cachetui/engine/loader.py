@@ -167,5 +167,5 @@ def _start_pool(workers: int, background: bool) -> "ProcessPoolExecutor":
 def _prepare_worker(background: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    if background and sys.platform != "win32":
-        os.nice(10)  # key presses come first
+    if sys.platform != "win32":
+        os.nice(10 if background else 3)  # key presses come first, and then the replay, which has only one core
