@@ -17,9 +17,12 @@ from cachetui.ingest.pieces import Part
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
+# A message is written to until its reply ends, so a change to a session shows in its newest ones.
 _SESSIONS = """
     SELECT id, parent_id, time_created, (
-        SELECT count(*) || ' ' || max(time_updated) FROM message WHERE session_id = s.id
+        SELECT group_concat(rowid || ':' || time_updated) FROM (
+            SELECT rowid, time_updated FROM message WHERE session_id = s.id ORDER BY time_created DESC LIMIT 8
+        )
     ) FROM session s WHERE rowid % :of = :number ORDER BY time_created
 """
 # Each message as an export has it.
