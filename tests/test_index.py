@@ -2,16 +2,18 @@
 
 import multiprocessing
 import os
+import sqlite3
 import subprocess
 import sys
 
 import pytest
-from agent_sessions import OpenCodeSession, opencode_database
+from agent_sessions import OpenCodeSession, opencode_database, write_database
 from checks import billed, counts
 from traffic import Agent, Traffic
 from zones import local_zone as local_zone
 
 from cachetui.engine import index, loader
+from cachetui.ingest.formats.agents.opencode import OpenCodeDatabase
 from cachetui.locations import cache_folder
 
 
@@ -64,6 +66,19 @@ def test_a_database_in_use_is_read_again_only_after_a_write(reads, report, tmp_p
             session.turn(0, 20_000 * turns)
             session.store(database)
             assert [report(log)["totals"]["turns"], report(log)["totals"]["turns"], len(reads)] == [turns] * 3
+
+
+def test_a_database_that_was_locked_is_tried_again(reads, report, cli, tmp_path, monkeypatch):
+    def locked(*_):
+        raise sqlite3.OperationalError("database is locked")
+
+    session = OpenCodeSession()
+    session.turn(0, 20_000)
+    log = write_database(tmp_path / "data" / "opencode.db", session)
+    with monkeypatch.context() as meanwhile:
+        meanwhile.setattr(OpenCodeDatabase, "rows", locked)
+        assert "database is locked" in cli("report", log).err
+    assert report(log)["totals"]["turns"] == 1
 
 
 def test_a_later_part_that_cannot_be_read_is_reported(log, report, monkeypatch):

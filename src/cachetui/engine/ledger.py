@@ -202,4 +202,5 @@ class Ledger:
 
 def _is_of_a_fork(known: Call, call: Call) -> bool:
     """A database holds a session and its forks alike."""
-    return bool(known.lineage and call.lineage and known.lineage.session != call.lineage.session)
+    is_elsewhere = known.lineage and call.lineage and known.lineage.session != call.lineage.session
+    return bool(is_elsewhere) and is_from_transcript(call)

@@ -132,7 +132,8 @@ def _lasts(batch: Batch, source: Source, is_last: bool) -> bool:
         return not batch.problems
     if is_last and batch.layout.grows and batch.end != source.status.st_size:
         return False
-    return FORMATS[batch.layout.format].self_contained and all(why != TORN for _, why in batch.problems)
+    may_pass = any(not line or why == TORN for line, why in batch.problems)  # as a database's lock does
+    return FORMATS[batch.layout.format].self_contained and not may_pass
 
 
 def _pays_to_share(sources: list[Source]) -> bool:
