@@ -26,9 +26,9 @@ def row(work, figure, detail=""):
     print(f"| {work} | {figure} | {detail} |", flush=True)
 
 
-def against(work, ours, theirs, name, before=forget, rounds=ROUNDS):
+def against(work, ours, theirs, name, before=forget):
     """The two take turns, so that both meet the same machine."""
-    times = [(timed([*CACHETUI, *ours], before), timed(theirs, before)) for _ in range(rounds)]
+    times = [(timed([*CACHETUI, *ours], before), timed(theirs, before)) for _ in range(ROUNDS)]
     mine, other = (median(column) for column in zip(*times, strict=True))
     row(work, f"{mine / other:.2f}× {name}", f"{mine:.2f} s against {other:.2f} s")
 

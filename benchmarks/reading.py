@@ -10,7 +10,7 @@ from statistics import median
 
 import agent_inputs
 import inputs
-from measure import CACHETUI, PARSE, against, forget, head, keep, row
+from measure import CACHETUI, PARSE, ROUNDS, against, forget, head, keep, row
 from processes import peak_megabytes, timed
 from screen import first_bars
 
@@ -34,7 +34,9 @@ def logs(options, work):
         timed([*CACHETUI, "report", log])
         against("The same again", ["report", log], [*PARSE, log], "the parse loop", keep)
         tenth = head(log, work / "tenth.jsonl", log.stat().st_size // 10**7)
-        small, large = (median(timed([*CACHETUI, "report", path], forget) for _ in range(3)) for path in (tenth, log))
+        small, large = (
+            median(timed([*CACHETUI, "report", path], forget) for _ in range(ROUNDS)) for path in (tenth, log)
+        )
         memory = [peak_megabytes([*CACHETUI, "report", path], forget) for path in (tenth, log)]
         row("Its memory, workers included", f"{memory[1]:.0f} MB")
         row("Against a tenth of it", f"{large / small:.1f}× the time, {memory[1] / memory[0]:.1f}× the memory")

@@ -56,7 +56,7 @@ def traces(options, work):
     for shape, count, content in _RUNS:
         plain, traced = plain_and_otlp(work, count, shape, content=content)
         name = f"OTLP, {count:,} calls, `{shape}`, {'with' if content else 'no'} content"
-        against(name, ["report", traced], [*CACHETUI, "report", plain], "the same calls in a plain log", rounds=3)
+        against(name, ["report", traced], [*CACHETUI, "report", plain], "the same calls in a plain log")
 
 
 def _usage_alone(line):
