@@ -6,7 +6,7 @@ from cachetui.analysis.diff.changes import Changes
 from cachetui.analysis.diff.overlap import Overlap
 from cachetui.analysis.diff.patterns import surviving_share
 from cachetui.analysis.diff.texts import text_of
-from cachetui.analysis.journal import NO_JOURNAL, Journal
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt, Tree
 from cachetui.analysis.thresholds import MORE_THAN_CHANCE, MOSTLY
@@ -24,7 +24,7 @@ Found = tuple[Turn, Confidence]
 
 
 class Compactions:
-    def __init__(self, tree: Tree, changes: Changes, journal: Journal = NO_JOURNAL) -> None:
+    def __init__(self, tree: Tree, changes: Changes, journal: Journal) -> None:
         self._tree, self._changes, self._journal = tree, changes, journal
         self._recent: tuple[Turn, ...] = ()
 

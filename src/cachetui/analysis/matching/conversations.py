@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from cachetui.analysis.diff.overlap import Overlap
-from cachetui.analysis.journal import NO_JOURNAL, Journal
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.matching.match import Match
 from cachetui.analysis.prompt import Prompt
 from cachetui.analysis.thresholds import MORE_THAN_CHANCE, MOSTLY
@@ -15,7 +15,7 @@ _UNPLACED = Conversation("")
 
 
 class Conversations:
-    def __init__(self, journal: Journal = NO_JOURNAL) -> None:
+    def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._by_agent: dict[tuple[str, str], Conversation] = journal.table()
         self._latest: dict[Conversation, Turn] = journal.table()

@@ -1,6 +1,6 @@
 """Links the calls of a trace that have usage alone. A wrong link is a false alarm, so in doubt there is none."""
 
-from cachetui.analysis.journal import NO_JOURNAL, Journal
+from cachetui.analysis.journal import Journal
 from cachetui.analysis.thresholds import EXACT_NOISE, FRAMING, MOST_GROWTH
 from cachetui.analysis.turn import Turn
 from cachetui.providers.call import Call, Usage
@@ -9,7 +9,7 @@ _ENDS_KEPT = 8
 
 
 class Threads:
-    def __init__(self, journal: Journal = NO_JOURNAL) -> None:
+    def __init__(self, journal: Journal) -> None:
         self._ends: dict[tuple[int, str], list[Turn]] = journal.table()  # the turns that no other follows yet
 
     def previous(self, call: Call) -> Turn | None:
