@@ -1,6 +1,5 @@
 """Applies --since, --until, --where, --by and --at, and says so when one of them cannot mean anything."""
 
-import sys
 from argparse import Namespace
 from math import inf
 
@@ -9,7 +8,8 @@ from cachetui.analysis.summary.findings import Findings
 from cachetui.analysis.summary.keys import BUILT_IN, Key, sample_of, tag_names
 from cachetui.analysis.summary.narrowing import Between, narrowed, range_of
 from cachetui.cli.arguments import filter_of
-from cachetui.display import local_time, safe
+from cachetui.cli.warning import warn
+from cachetui.display import local_time
 from cachetui.errors import UsageError
 from cachetui.filters import Moment
 
@@ -25,10 +25,10 @@ def chosen(findings: Findings, options: Namespace) -> Findings:
     for name, value in wanted.where:
         if findings.billed and value not in (values := _values(findings, name)):
             named = ", ".join(filter(None, values[:_VALUES_NAMED])) + (", …" if values[_VALUES_NAMED:] else "")
-            _warn(f"no turn has {name}={value}; " + (f"there are {named}" if named else "none has a value"))
+            warn(f"no turn has {name}={value}; " + (f"there are {named}" if named else "none has a value"))
     shown = narrowed(findings, wanted)
     if findings.turns and not shown.turns and (wanted.since or wanted.until):
-        _warn(f"no turn passes the filter; the log {_runs(findings)}")
+        warn(f"no turn passes the filter; the log {_runs(findings)}")
     return shown
 
 
@@ -61,7 +61,3 @@ def _runs(findings: Findings) -> str:
 
 def _time(seconds: float) -> str:
     return local_time(seconds, "%Y-%m-%dT%H:%M:%S")
-
-
-def _warn(words: str) -> None:
-    print(f"warning: {safe(words)}", file=sys.stderr)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cachetui.cli.own_sessions import own_sessions
-from cachetui.display import safe
+from cachetui.cli.warning import warn
 from cachetui.engine.loader import cores
 from cachetui.engine.metrics import read_metrics
 from cachetui.engine.reading import read_logs
@@ -40,7 +40,7 @@ def run_report(options: Namespace) -> int:
             from cachetui.report.csv_report import csv_report
 
             sys.stdout.buffer.writelines(csv_report(findings, options.by))
-            _warn(findings)
+            _warn_of_problems(findings)
         elif options.share:
             from cachetui.report.share import share_report
 
@@ -64,7 +64,7 @@ def run_profile(options: Namespace) -> int:
         else:
             console = _console()
             _show(console, profile_text(profile_of(findings), console.width))
-        _warn(findings)
+        _warn_of_problems(findings)
     return 0
 
 
@@ -98,7 +98,7 @@ def run_compare(options: Namespace) -> int:
                 raise UsageError(f"{name} holds no {'such ' if options.where else ''}turns")
         before, after = halves(runs[0], options.at) if options.at else runs
         _show(_console(), compare_report(compare(before, after)))
-        _warn(*logs)
+        _warn_of_problems(*logs)
     return 0
 
 
@@ -112,7 +112,7 @@ def run_diff(options: Namespace) -> int:
         console = _console()
         diverge, lines = diff_report(Inspection(old, new, findings.tree, findings.library), console.width)
         _show(console, lines)
-        _warn(findings)
+        _warn_of_problems(findings)
     return int(diverge)
 
 
@@ -171,8 +171,8 @@ def _show(console: Console, renderables: Iterable[RenderableType]) -> None:
     print(*(row.rstrip() for row in capture.get().rstrip("\n").split("\n")), sep="\n")
 
 
-def _warn(*runs: Findings) -> None:
+def _warn_of_problems(*runs: Findings) -> None:
     from cachetui.explain.notes import unread
 
     for warning in (warning for findings in runs for warning in (*findings.problems, *unread(findings))):
-        print(f"warning: {safe(str(warning))}", file=sys.stderr)
+        warn(str(warning))

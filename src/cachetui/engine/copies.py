@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.library import LogFile
-from cachetui.providers.call import Call
+from cachetui.providers.call import Call, is_from_transcript
 
 _Run = dict[tuple[int, int], int]  # the digests of the calls that have no time, by line and part
 
@@ -48,10 +48,6 @@ class Names:
             self._run_of[file.number] = original
         self._run_of[file.number] |= calls
         return self._run_of[file.number]
-
-
-def is_from_transcript(call: Call) -> bool:
-    return bool(call.lineage and call.lineage.client)
 
 
 def is_answered(call: Call) -> bool:

@@ -6,12 +6,12 @@ from sys import intern
 
 from msgspec.structs import replace
 
-from cachetui.engine.copies import Names, is_answered, is_copy, is_from_transcript
+from cachetui.engine.copies import Names, is_answered, is_copy
 from cachetui.engine.twins import Twins
 from cachetui.engine.witnesses import Witnesses, combined, is_another_witness
 from cachetui.ingest.gaps import Gap
 from cachetui.ingest.library import Library, LogFile, address_of
-from cachetui.providers.call import Call, Preamble, Route
+from cachetui.providers.call import Call, Preamble, Route, is_from_transcript
 
 _MOMENT = 1e-6
 

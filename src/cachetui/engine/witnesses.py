@@ -6,9 +6,8 @@ from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
-from cachetui.engine.copies import is_from_transcript
 from cachetui.engine.twins import merged
-from cachetui.providers.call import Call
+from cachetui.providers.call import Call, is_from_transcript
 from cachetui.providers.rules import model_family
 
 _NEIGHBOURS = 4  # tried on either side in time, of the records that have an id or a size in common

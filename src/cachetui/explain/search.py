@@ -5,6 +5,7 @@ import json
 from cachetui.analysis.turn import Turn
 from cachetui.errors import UnreadableError
 from cachetui.ingest.library import Library
+from cachetui.providers.call import is_from_transcript
 
 
 class Search:
@@ -24,8 +25,7 @@ class Search:
         if not self._has_text(turn):
             return False
         # A request repeats its history, so only the turn in which the text first appears is a match.
-        is_of_a_transcript = call.lineage and call.lineage.client
-        if turn.continues and turn.baseline and not is_of_a_transcript:
+        if turn.continues and turn.baseline and not is_from_transcript(call):
             return not self._has_text(turn.baseline)
         return True
 

@@ -5,6 +5,7 @@ import re
 from typing import TypeVar
 
 import msgspec
+import orjson
 
 from cachetui.errors import MALFORMED
 from cachetui.ingest.exchange import Json
@@ -28,6 +29,11 @@ def strict_json(data: bytes | bytearray | str) -> bytes:
     """Rewrites what only lenient writers allow: NaN, and half a surrogate pair."""
     value = json.loads(data, parse_constant=lambda _: None)
     return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
+
+
+def as_if_logged(value: Json) -> Json:
+    """Raw parts are parsed, and an integer beyond 64 bits becomes a float, as in any request that is read."""
+    return orjson.loads(msgspec.json.encode(value))
 
 
 def mend(data: bytes) -> bytes:

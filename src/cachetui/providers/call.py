@@ -126,3 +126,7 @@ class Call(Struct, gc=False, array_like=True):
     file: int = 0
     scope: int = 0  # calls share a cache only within one. Each test's cassette is a scope of its own
     order: float = 0  # when to replay it: its start, or what stands in for one
+
+
+def is_from_transcript(call: Call) -> bool:
+    return bool(call.lineage and call.lineage.client)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from cachetui.analysis.advice.batches import Stretch
-from cachetui.analysis.advice.changes import PING_EVERY, Markers, Policy, Way
+from cachetui.analysis.advice.changes import PING_EVERY, Lifetime, Markers, Policy, Way
 from cachetui.analysis.advice.compacting import cost_of_compacting
 from cachetui.analysis.advice.history import History
 from cachetui.analysis.advice.steps import Step, Stream, marks_its_history, read_with
@@ -27,7 +27,7 @@ class Rebilling:
         self._honoured = any(reason.cause is MarkerIgnored for _, reason in mended)
         if any(reason.sign == "shortened" for _, reason in mended):
             self._bought = self._bought or HOUR
-        self._lifetime = self._bought and self._bought + self._pings * PING_EVERY
+        self._lifetime = self._bought and Lifetime(self._bought, self._pings).bridges
         frees_the_preamble = stream.marks_its_preamble and any(reason.pattern for _, reason in mended)
         self._marks_stable = (
             bool(policy.markers) or frees_the_preamble or any(mend.adds_a_marker for mend in policy.mends)

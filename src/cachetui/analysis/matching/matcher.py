@@ -12,7 +12,7 @@ from cachetui.analysis.matching.prompts import Prompts
 from cachetui.analysis.matching.threads import Threads
 from cachetui.analysis.prompt import Tree
 from cachetui.analysis.turn import Request, Turn
-from cachetui.providers.call import Call
+from cachetui.providers.call import Call, is_from_transcript
 from cachetui.providers.rules import Rules
 
 
@@ -42,7 +42,7 @@ class Matcher:
         if previous and call.usage and not (prompt and previous.prompt):
             return request, Match(previous, True)
         match = self._baselines.find(request, prompt, previous) if prompt else None
-        in_a_transcript = lineage and lineage.client  # which would have told of a compaction
+        in_a_transcript = is_from_transcript(call)  # which would have told of a compaction
         may_be_compacted = match and (match.overlap or self._tree.has_a_compaction) and not in_a_transcript
         if prompt and match and may_be_compacted and (found := self._compactions.find(request, prompt, match)):
             before, confidence = found

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 import orjson
-from msgspec.json import encode
 
 from cachetui.analysis.diff.texts import Texts, readable
 from cachetui.analysis.profile.shares import Heading, Share
 from cachetui.analysis.turn import Turn
 from cachetui.errors import MALFORMED, ChangedError, UnreadableError
-from cachetui.ingest.decoding import is_whole, mend
+from cachetui.ingest.decoding import as_if_logged, is_whole, mend
 from cachetui.ingest.exchange import Json
 from cachetui.ingest.formats import FORMATS
 from cachetui.ingest.library import Library
@@ -83,7 +82,7 @@ def newest_first(turn: Turn, library: Library) -> Iterator[Item]:
 
 def text_in(part: Part) -> str:
     try:
-        content: Json = orjson.loads(encode(part.content))  # raw or parsed; integers too long to write become floats
+        content = as_if_logged(part.content)
         return readable(content) if part.topic == Topic.CALL else _flattened(content)
     except (*MALFORMED, orjson.JSONEncodeError) as error:
         raise UnreadableError("holds JSON that cannot be shown") from error

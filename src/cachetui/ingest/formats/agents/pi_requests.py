@@ -8,9 +8,10 @@ from msgspec import Raw, Struct
 from msgspec.json import encode
 from msgspec.structs import replace
 
+from cachetui.ingest.decoding import as_if_logged
 from cachetui.ingest.exchange import Body, Json
 from cachetui.ingest.formats.agents.pi_lines import Block, Message, Tool
-from cachetui.ingest.messages import built, parsed
+from cachetui.ingest.messages import built
 
 # As pi 1.12 lists them. These get a change to the system prompt as a message, and Claude a change to the tools too.
 _TAKES_UPDATES = re.compile(
@@ -92,23 +93,18 @@ def _message_as_sent(message: Message) -> Raw:
     return built({"role": role if role in ("assistant", "system") else "user", "content": content})
 
 
-def _as_if_logged(value: Json) -> Json:
-    """An integer beyond 64 bits becomes a float, as it does in any request that is parsed."""
-    return parsed(Raw(encode(value)))
-
-
 def _text_of(message: Message) -> str:
     return "\n".join(block.text for block in message.blocks)
 
 
 def _definition(tool: Tool) -> dict[str, Json]:
-    return {"name": tool.name, "description": tool.description, "input_schema": _as_if_logged(tool.parameters)}
+    return {"name": tool.name, "description": tool.description, "input_schema": as_if_logged(tool.parameters)}
 
 
 def _block_as_sent(block: Block) -> dict[str, Json]:
     match block.type:
         case "toolCall":
-            return {"type": "tool_use", "id": block.id, "name": block.name, "input": _as_if_logged(block.arguments)}
+            return {"type": "tool_use", "id": block.id, "name": block.name, "input": as_if_logged(block.arguments)}
         case "thinking":
             return {"type": "thinking", "thinking": block.thinking, "signature": block.thinkingSignature}
         case "image":
